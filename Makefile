@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# CUDA 13 needs driver 580. With no driver, either build records the codegen series.
+DRIVER := $(shell timeout 20 nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null \
+	| grep -oE '^[0-9]+' | head -n 1)
+CUDA ?= $(shell [ "$(or $(DRIVER),580)" -ge 580 ] && echo cu13 || echo cu12)
+INSTALLED := .venv/installed-$(CUDA)
+
+.PHONY: run test lint install
+
+# The site is published even when a case fails, since it shows which.
+run: install
+	$(BIN)/asv run HEAD~3..HEAD; status=$$?; $(BIN)/asv publish && \
+	echo "To view it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory html" && \
+	echo "then open http://127.0.0.1:8000" && exit $$status
+
+test: install
+	$(BIN)/pytest -n 2 -m "not gpu"
+	$(BIN)/pytest -m gpu
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: $(INSTALLED)
+
+# From scratch, since two builds of CuPy cannot share an environment.
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(CUDA),dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""What is measured: thin asv classes, one file a family."""
