@@ -1,0 +1,21 @@
+"""The ways in which a measurement can end without a value."""
+
+
+class Problem(Exception):
+    """A failure whose message gives the cause and the cure, so it is shown without a traceback."""
+
+
+class CompileError(Problem):
+    """The compiler rejected a source."""
+
+
+class WrongResult(Problem):
+    """The code under test computed something else, or nothing."""
+
+
+class DeviceHang(Problem):
+    """The GPU passed a deadline and is still busy, so this process cannot measure again."""
+
+
+class Skip(NotImplementedError):
+    """The case cannot be measured here, for the stated reason. The base class is asv's signal to skip."""

@@ -1,0 +1,72 @@
+"""Many kernels, compiled in a few large units, where one that is broken fails alone."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..errors import CompileError
+from . import sass
+from .unit import Unit
+
+_KERNELS_PER_UNIT = 10
+
+
+@dataclass(frozen=True)
+class CompiledKernel:
+    cubin: Path
+    name: str
+
+    @property
+    def code(self) -> sass.MachineCode:
+        return sass.kernels(self.cubin)[self.name]
+
+
+class Catalogue:
+    """Kernels that share a preamble. `definitions` maps each kernel's name to the line that defines it."""
+
+    def __init__(self, preamble: Unit, definitions: Mapping[str, str]) -> None:
+        self._preamble = preamble
+        self._definitions = definitions
+        names = list(definitions)
+        count = -(-len(names) // _KERNELS_PER_UNIT)
+        # Dealt out like cards, since neighbours tend to be equally slow to compile.
+        self.units = [self._unit(names[first::count]) for first in range(count)]
+        self._unit_of = {name: self.units[index % count] for index, name in enumerate(names)}
+        self._cubins: dict[Unit, Path] = {}
+
+    def kernel(self, name: str, upcoming: Iterable["Catalogue"] = ()) -> CompiledKernel:
+        """Compile one kernel. If that takes a compiler run, idle cores start on `upcoming`."""
+        unit = self._unit_of[name]
+        if unit not in self._cubins:
+            if not _is_built(unit):
+                _build_beside(unit, [other for each in (self, *upcoming) for other in each.units])
+            try:
+                self._cubins[unit] = unit.cubin()
+            except CompileError:
+                self._preamble.cubin()  # If this fails too, no kernel is worth trying alone.
+                return CompiledKernel(self._unit([name]).cubin(), name)
+        return CompiledKernel(self._cubins[unit], name)
+
+    def _unit(self, names: Sequence[str]) -> Unit:
+        lines = [self._preamble.source, *(self._definitions[name] for name in names)]
+        return replace(self._preamble, source="\n".join(lines) + "\n")
+
+
+def _is_built(unit: Unit) -> bool:
+    path = unit.path()
+    return sass.summary_path(path).exists() or path.with_suffix(".refused").exists()
+
+
+def _build_beside(needed: Unit, others: Sequence[Unit]) -> None:
+    missing = [unit for unit in dict.fromkeys([needed, *others]) if not _is_built(unit)]
+    cores = len(os.sched_getaffinity(0))
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(_build, missing[:cores]))
+
+
+def _build(unit: Unit) -> None:
+    with contextlib.suppress(CompileError):  # The cache keeps it for the case that it belongs to.
+        sass.kernels(unit.cubin())

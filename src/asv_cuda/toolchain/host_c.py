@@ -1,0 +1,35 @@
+"""Build a C file of the instrument with the host's compiler, and load it."""
+
+import ctypes
+import functools
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from .. import processes
+from ..errors import CompileError, Skip
+from ..files import replacing
+from . import cache
+
+_OPTIONS = ("-O2", "-shared", "-fPIC")
+
+
+def compiler() -> list[str]:
+    name, *options = shlex.split(os.environ.get("CC") or "cc")
+    path = shutil.which(name)
+    if path is None:
+        raise Skip(f"there is no C compiler ({name}); install gcc, or set CC")
+    return [path, *options]
+
+
+@functools.cache
+def library(source: Path) -> ctypes.CDLL:
+    command = [*compiler(), *_OPTIONS]
+    path = cache.entry(".so", source.read_bytes(), command, cache.stamp(command[0]))
+    if not path.exists():
+        with replacing(path) as scratch:
+            done = processes.run([*command, source, "-o", scratch], what="The C compiler", deadline=60)
+            if done.returncode:
+                raise CompileError(f"{command[0]} cannot build {source.name}:\n{done.stderr.strip()}")
+    return ctypes.CDLL(str(path))

@@ -1,0 +1,66 @@
+"""A translation unit, and its cubin in the cache."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import CompileError, Problem
+from ..files import replacing
+from . import cache, headers, includes, nvrtc
+
+_LOG_LINES = 20
+
+
+@dataclass(frozen=True)
+class Unit:
+    source: str
+    arch: str
+    folders: tuple[Path, ...] = ()
+    options: tuple[str, ...] = ()
+
+    @classmethod
+    def of_file(cls, path: Path, arch: str) -> "Unit":
+        return cls(f'#include "{path.name}"\n', arch, (path.parent,))
+
+    def path(self) -> Path:
+        """Where the cubin belongs, given what its sources hold now."""
+        included = includes.digests(self.source, self.folders)
+        toolchain = nvrtc.version(), headers.fingerprint()
+        return cache.entry(".cubin", self.source, included, self._options(), toolchain)
+
+    def cubin(self) -> Path:
+        """Compile, unless the cache has the cubin or the compiler's refusal."""
+        path = self.path()
+        refusal = path.with_suffix(".refused")
+        if refusal.exists():
+            raise CompileError(refusal.read_text(encoding="utf-8"))
+        if path.exists():
+            return path
+        # NVIDIA's folders come first, so that a project file cannot stand in, unseen, for one of theirs.
+        search = [f"-I{folder}" for folder in (*headers.folders(), *self.folders)]
+        try:
+            with replacing(path) as scratch:
+                try:
+                    nvrtc.compile_cubin(self.source, [*self._options(), *search], scratch)
+                finally:
+                    if self.path() != path:
+                        raise Problem("A source file changed while it was being compiled. Run again.")
+        except CompileError as error:
+            log = "\n".join(str(error).splitlines()[:_LOG_LINES])
+            message = f"It does not compile for {self.arch}:\n{log}"
+            with replacing(refusal) as scratch:
+                scratch.write_text(message, encoding="utf-8")
+            raise CompileError(message) from None
+        return path
+
+    def _options(self) -> list[str]:
+        wide_types = ["--device-int128", *(["--device-float128"] if has_float128(self.arch) else [])]
+        return [f"-arch={self.arch}", "-std=c++17", *wide_types, *self.options]
+
+
+def capability(arch: str) -> int:
+    """90 for sm_90 and sm_90a."""
+    return int(arch.removeprefix("sm_").rstrip("af"))
+
+
+def has_float128(arch: str) -> bool:
+    return capability(arch) >= 100
