@@ -1,0 +1,54 @@
+"""The NVIDIA driver's library, called without CuPy."""
+
+import contextlib
+import ctypes
+import functools
+import os
+from pathlib import Path
+
+from ..errors import Problem
+
+ABSENT = "there is no NVIDIA driver"
+REQUIRE = "ASV_CUDA_REQUIRE_GPU"
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
+
+
+def is_installed() -> bool:
+    try:
+        library()
+    except OSError:
+        # A container may be given the device and not the library. That GPU is unusable, not absent.
+        return Path("/dev/nvidiactl").exists()
+    return True
+
+
+def is_expected() -> bool:
+    """Whether being unable to time something is a failure, and not a skip."""
+    return is_installed() or os.environ.get(REQUIRE, "") not in ("", "0")
+
+
+def call(function: str, *args: object) -> None:
+    check(getattr(library(), function)(*args), function)
+
+
+def check(status: int, what: str) -> None:
+    if status:
+        name = ctypes.c_char_p()
+        library().cuGetErrorName(status, ctypes.byref(name))
+        raise Problem(f"{what} gave {name.value.decode() if name.value else status}")
+
+
+def address(function: str) -> ctypes.c_void_p:
+    return ctypes.cast(getattr(library(), function), ctypes.c_void_p)
+
+
+def cuda_version() -> int:
+    """The newest CUDA that the driver runs, such as 13000, or 0 if it will not say."""
+    version = ctypes.c_int()
+    with contextlib.suppress(OSError):
+        library().cuDriverGetVersion(ctypes.byref(version))
+    return version.value

@@ -1,0 +1,86 @@
+"""The GPUs that CUDA can see. They are listed by a child process, since a sick driver can hang."""
+
+import ctypes
+import functools
+import json
+import os
+import sys
+import uuid
+from dataclasses import asdict, dataclass
+
+import pynvml
+
+from .. import processes
+from ..errors import Problem
+from . import driver
+
+_OLDEST = 75
+_MAJOR, _MINOR = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    uuid: str
+    capability: int
+    driver: str
+    cuda: str
+
+
+@functools.cache
+def visible() -> list[Gpu]:
+    """In CUDA's order, so the first is the one that is measured. Empty only if no GPU is expected."""
+    if not driver.is_expected():
+        return []
+    if not driver.is_installed():
+        raise Problem(f"{driver.REQUIRE} is set, but {driver.ABSENT}. Install one, or unset the variable.")
+    done = processes.run(processes.module_command(__name__), what="The NVIDIA driver", deadline=60)
+    if done.returncode:
+        chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+        raise Problem(
+            f"There is an NVIDIA driver but no usable GPU: {done.stderr.strip() or 'the driver crashed'}. "
+            f"Check `nvidia-smi`{'' if chosen is None else f' and CUDA_VISIBLE_DEVICES={chosen!r}'}."
+        )
+    return [Gpu(**fields) for fields in json.loads(done.stdout)]
+
+
+def measured() -> Gpu | None:
+    return next(iter(visible()), None)
+
+
+def describe(ordinal: int) -> Gpu:
+    """Ask the driver, in this process."""
+    device, major, minor = (ctypes.c_int() for _ in range(3))
+    name, identifier = ctypes.create_string_buffer(256), ctypes.create_string_buffer(16)
+    driver.call("cuDeviceGet", ctypes.byref(device), ordinal)
+    driver.call("cuDeviceGetName", name, len(name), device)
+    driver.call("cuDeviceGetUuid", identifier, device)
+    driver.call("cuDeviceGetAttribute", ctypes.byref(major), _MAJOR, device)
+    driver.call("cuDeviceGetAttribute", ctypes.byref(minor), _MINOR, device)
+    cuda = driver.cuda_version()
+    pynvml.nvmlInit()
+    return Gpu(
+        name=name.value.decode(),
+        uuid=f"GPU-{uuid.UUID(bytes=identifier.raw)}",
+        capability=10 * major.value + minor.value,
+        driver=pynvml.nvmlSystemGetDriverVersion(),
+        cuda=f"{cuda // 1000}.{cuda // 10 % 100}",
+    )
+
+
+def _list() -> list[Gpu]:
+    count = ctypes.c_int()
+    driver.call("cuInit", 0)
+    driver.call("cuDeviceGetCount", ctypes.byref(count))
+    gpus = [describe(ordinal) for ordinal in range(max(count.value, 1))]
+    if gpus[0].capability < _OLDEST:
+        raise Problem(f"{gpus[0].name} is sm_{gpus[0].capability}, and sm_{_OLDEST} is the oldest supported")
+    return gpus
+
+
+if __name__ == "__main__":
+    processes.child_arguments()
+    try:
+        print(json.dumps([asdict(gpu) for gpu in _list()]))
+    except (Problem, OSError, pynvml.NVMLError) as error:
+        sys.exit(str(error))

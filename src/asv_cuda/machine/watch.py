@@ -1,0 +1,41 @@
+"""Watch a GPU, through NVML, for what would spoil a measurement."""
+
+import contextlib
+import time
+
+import pynvml
+
+# NVML's clock event reasons, less idling and the clocks that an administrator has chosen.
+_THROTTLES = {
+    0x04: "power cap",
+    0x08: "hardware slowdown",
+    0x20: "thermal slowdown",
+    0x40: "hardware thermal slowdown",
+    0x80: "power brake",
+}
+_INTERVAL = 0.1
+
+
+class Watch:
+    """What has been seen so far. None means that NVML would not say."""
+
+    def __init__(self, uuid: str) -> None:
+        self.throttling: list[str] | None = None
+        self.other_processes: int | None = None
+        self._uuid = uuid
+        self._next = 0.0
+
+    def look(self) -> None:
+        """Call between cases, from a process that has a context on the GPU."""
+        if time.monotonic() < self._next:
+            return
+        with contextlib.suppress(pynvml.NVMLError):
+            handle = pynvml.nvmlDeviceGetHandleByUUID(self._uuid)
+            with contextlib.suppress(pynvml.NVMLError):
+                reasons = pynvml.nvmlDeviceGetCurrentClocksEventReasons(handle)
+                now = {name for bit, name in _THROTTLES.items() if reasons & bit}
+                self.throttling = sorted(now.union(self.throttling or ()))
+            # Counted, not matched: NVML's process ids are the host's, and ours may be a container's.
+            others = len(pynvml.nvmlDeviceGetComputeRunningProcesses(handle)) - 1
+            self.other_processes = max(others, self.other_processes or 0)
+        self._next = time.monotonic() + _INTERVAL
