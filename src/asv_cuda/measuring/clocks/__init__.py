@@ -1,0 +1,1 @@
+"""Prove the clocks that every device-side figure rests on."""

@@ -1,0 +1,105 @@
+"""Load kernels on the current GPU, wait for it with a deadline, and time it with events."""
+
+import ctypes
+import functools
+import itertools
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cupy
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..errors import DeviceHang
+from ..toolchain.unit import Unit
+
+DEADLINE = 5.0
+ONE = (1,)
+_PORTABLE_AND_MAPPED = 3
+
+
+def current() -> int:
+    return cupy.cuda.runtime.getDevice()
+
+
+def properties() -> dict[str, Any]:
+    return _properties(current())
+
+
+def arch() -> str:
+    capability = 10 * properties()["major"] + properties()["minor"]
+    # From Blackwell on, CUB's fastest paths need the architecture-specific target.
+    return f"sm_{capability}{'a' if capability >= 100 else ''}"
+
+
+def load(cubin: Path, name: str) -> cupy.RawKernel:
+    """A kernel from our own cache. CuPy's compiler would ignore edits to headers, and flush denormals."""
+    return _module(cubin, current()).get_function(name)
+
+
+def kernel(source: Path, name: str) -> cupy.RawKernel:
+    """An `extern "C"` kernel of a .cu file."""
+    return load(cubin(source, arch()), name)
+
+
+@functools.cache
+def cubin(source: Path, target: str) -> Path:
+    return Unit.of_file(source, target).cubin()
+
+
+def wait(stream: cupy.cuda.Stream | None = None) -> None:
+    """Synchronise, with a deadline."""
+    stream = stream or cupy.cuda.get_current_stream()
+    give_up = time.monotonic() + DEADLINE
+    while not stream.done:
+        if time.monotonic() > give_up and not stream.done:
+            raise DeviceHang(
+                f"The GPU was still busy after {DEADLINE:g} s. Look for a kernel that never ends."
+            )
+
+
+def fetch(array: cupy.ndarray) -> NDArray[Any]:
+    wait()  # A copy would wait too, but for ever.
+    return array.get()
+
+
+def filled(shape: int | tuple[int, ...], dtype: DTypeLike, byte: int = 0) -> cupy.ndarray:
+    """A new array, set without a kernel that CuPy would have to compile or load."""
+    array = cupy.empty(shape, dtype)
+    array.data.memset_async(byte, array.nbytes)
+    return array
+
+
+def durations(launch: Callable[[], object], count: int) -> list[float]:
+    """The device's seconds for each of `count` launches."""
+    events = [cupy.cuda.Event() for _ in range(count + 1)]
+    for event in events:
+        launch()  # The first is not timed. It keeps the GPU busy while the host queues the next.
+        event.record()
+    wait()
+    return [cupy.cuda.get_elapsed_time(*pair) / 1e3 for pair in itertools.pairwise(events)]
+
+
+class Mapped:
+    """Pinned host memory, which the host and every GPU reach at the same address."""
+
+    def __init__(self, size: int) -> None:
+        self._memory = cupy.cuda.pinned_memory.PinnedMemory(size, _PORTABLE_AND_MAPPED)
+        self.ptr: int = self._memory.ptr
+        self.words = memoryview((ctypes.c_char * size).from_address(self.ptr)).cast("B").cast("I")
+
+    @property
+    def argument(self) -> np.uint64:
+        return np.uint64(self.ptr)
+
+
+@functools.cache
+def _properties(ordinal: int) -> dict[str, Any]:
+    return cupy.cuda.runtime.getDeviceProperties(ordinal)
+
+
+@functools.cache
+def _module(path: Path, ordinal: int) -> cupy.RawModule:
+    return cupy.RawModule(path=str(path))
