@@ -1,0 +1,102 @@
+"""The `cuda` environment type: a virtualenv that borrows the host's packages, so it needs no network.
+
+Its name holds the versions of CuPy, NVRTC and CCCL that it really imports, so each set has its own results.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from asv import environment, util
+from asv.plugins.virtualenv import Virtualenv
+
+# Imported by a .pth file. NVIDIA's libraries are looked for through site.getsitepackages, not sys.path.
+_BORROW = """\
+import site
+
+BORROWED = {paths!r}
+for path in BORROWED:
+    site.addsitedir(path)
+own = site.getsitepackages
+site.getsitepackages = lambda prefixes=None: own(prefixes) + (BORROWED if prefixes is None else [])
+"""
+_HOST_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+class CudaEnvironment(Virtualenv):
+    tool_name = "cuda"
+    _is_changing = True
+    _libraries: dict[str, str] = {}
+
+    def __init__(self, conf: Any, python: str, *args: Any) -> None:
+        if python != _HOST_PYTHON:
+            raise util.UserError(
+                f"The cuda environment borrows this Python {_HOST_PYTHON}'s packages, so it cannot run "
+                f'{python}. Remove "pythons" from asv.conf.json, or install asv-cuda under that Python.'
+            )
+        super().__init__(conf, python, *args)
+        self._is_changing = False
+
+    @property
+    def libraries(self) -> dict[str, str]:
+        self.create()
+        return self._libraries
+
+    @property
+    def name(self) -> str:
+        declared = environment.get_env_name(
+            self.tool_name, self._python, self._requirements, self._tagged_env_vars
+        )
+        return "-".join([declared, *(name + version for name, version in self.libraries.items())])
+
+    @property
+    def requirements(self) -> dict[str, str]:
+        """asv makes each of these a dimension of the graphs."""
+        return {**self._requirements, **self.libraries}
+
+    def create(self) -> None:
+        if self._is_changing or self._libraries:  # asv asks for the name while it builds the environment
+            return
+        self._is_changing = True
+        try:
+            super().create()
+            self._borrow()  # again, since the host's import path may have changed
+            self._libraries = self._probe()
+        finally:
+            self._is_changing = False
+
+    def _setup(self) -> None:
+        util.check_call(
+            [sys.executable, "-m", "virtualenv", "--no-periodic-update", "--no-setuptools", self._path]
+        )
+        self._borrow()
+        for name, version in self._requirements.items():
+            declaration = util.ParsedPipDeclaration(f"{name.removeprefix('pip+')} {version}")
+            try:
+                util.construct_pip_call(self._run_pip, declaration)()
+            except util.ProcessError:
+                raise util.UserError(
+                    f'pip cannot install {name} {version}. Check "matrix" in asv.conf.json.'
+                ) from None
+
+    def _borrow(self) -> None:
+        paths = [str(Path(path).resolve()) for path in sys.path if path and Path(path).is_dir()]
+        paths = [path for path in paths if path != str(Path.cwd())]
+        packages = Path(self._path, "lib", f"python{_HOST_PYTHON}", "site-packages")
+        (packages / "_asv_cuda_host.py").write_text(_BORROW.format(paths=paths), encoding="utf-8")
+        (packages / "_asv_cuda_host.pth").write_text("import _asv_cuda_host\n")
+
+    def _probe(self) -> dict[str, str]:
+        out, errors, status = self.run(
+            ["-P", "-m", "asv_cuda.toolchain.versions"],
+            env={**os.environ, **self.env_vars},
+            return_stderr=True,
+            valid_return_codes=None,
+            dots=False,
+            timeout=60,
+        )
+        if status:
+            raise util.UserError(errors.strip())
+        return json.loads(out)

@@ -1,0 +1,74 @@
+"""The file beside each result that says on what it was measured, and what was skipped or failed and why."""
+
+import datetime
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..errors import Problem
+from ..files import replacing
+from ..machine import gpus, identity
+from .runner import Runner
+
+FORMAT = 1
+SUFFIX = ".provenance"  # Not .json, which asv would read as a result.
+
+
+def machine(gpu: gpus.Gpu | None, libraries: Mapping[str, str]) -> dict[str, Any]:
+    return {"gpu": gpu and asdict(gpu), "cpu": identity.cpu_model(), "libraries": dict(libraries)}
+
+
+def record(runner: Runner, measured_on: Mapping[str, Any]) -> dict[str, Any]:
+    """Cases are listed by benchmark, as their positions in the result's list of values."""
+    measured = defaultdict(list)
+    reasons: dict[str, Any] = {kind: defaultdict(lambda: defaultdict(list)) for kind in ("skipped", "failed")}
+    for case, outcomes in runner.outcomes.items():
+        last = outcomes[-1]
+        if last.value is not None:
+            measured[case.name].append(case.index)
+        else:
+            reasons["failed" if last.failed else "skipped"][last.failed or last.skipped][case.name].append(
+                case.index
+            )
+    date = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+    return {"date": date, **measured_on, "processes": runner.conditions, "measured": measured, **reasons}
+
+
+def read(path: Path) -> list[dict[str, Any]]:
+    """The runs that the result beside `path` holds values from, oldest first."""
+    if not path.exists():
+        return []
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] > FORMAT:
+            raise Problem(f"{path} was written by a newer asv-cuda. Upgrade this one.")
+        return list(content["runs"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise Problem(
+            f"{path} is corrupt ({error}). Restore it from git, or delete it with its result."
+        ) from None
+
+
+def write(path: Path, earlier: list[dict[str, Any]], run: dict[str, Any], *, appended: bool) -> None:
+    """Earlier runs keep the cases that `run` did not replace, and those whose samples it `appended` to."""
+    redone = {(name, index) for group in _groups(run) for name, indices in group.items() for index in indices}
+    kept = []
+    for old in earlier:
+        for group in _groups(old)[appended:]:
+            for name in list(group):
+                group[name] = [index for index in group[name] if (name, index) not in redone]
+                if not group[name]:
+                    del group[name]
+        for kind in ("skipped", "failed"):
+            old[kind] = {reason: group for reason, group in old[kind].items() if group}
+        if any(_groups(old)):
+            kept.append(old)
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps({"format": FORMAT, "runs": [*kept, run]}) + "\n")
+
+
+def _groups(run: Mapping[str, Any]) -> list[dict[str, list[int]]]:
+    return [run["measured"], *run["skipped"].values(), *run["failed"].values()]
