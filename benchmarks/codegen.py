@@ -1,0 +1,35 @@
+"""What machine code does each of our reductions become? These read the timed cubins, and need no GPU."""
+
+from asv_cuda import Skip, series
+from asv_cuda.toolchain import nvrtc
+from asv_cuda.toolchain.unit import capability
+
+from ._reductions import REDUCTIONS, compiled
+
+ARCHS = ["sm_75", "sm_80", "sm_90", "sm_100a"]
+
+
+class Codegen:
+    params = [list(REDUCTIONS), ARCHS]
+    param_names = ["kernel", "arch"]
+    timeout = 600  # The first case may have to compile.
+
+    def setup(self, kernel: str, arch: str) -> None:
+        known = [each for each in ARCHS if capability(each) in nvrtc.architectures()]
+        if arch not in known:
+            raise Skip(f"NVRTC {nvrtc.version()} does not know {arch}")
+        self.code = compiled(REDUCTIONS[kernel], "tuned", arch, [("tuned", each) for each in known]).code
+
+    @series(unit="instructions", version="1", limit=None, exact=True)
+    def track_instructions(self, kernel: str, arch: str) -> float:
+        """The whole timing kernel, which holds 16 reductions."""
+        return self.code.instructions
+
+    @series(unit="registers", version="1", limit=0, exact=True)
+    def track_registers(self, kernel: str, arch: str) -> float:
+        return self.code.registers
+
+    @series(unit="instructions", version="1", limit=0, exact=True)
+    def track_spills(self, kernel: str, arch: str) -> float:
+        """Loads and stores of local memory."""
+        return self.code.spills

@@ -1,0 +1,16 @@
+// One reduction of each warp of an array.
+#include "tuned.cuh"
+
+namespace types {
+using U8 = unsigned char;
+using U16 = unsigned short;
+using U32 = unsigned;
+using U64 = unsigned long long;
+using U128 = unsigned __int128;
+}  // namespace types
+
+#define REDUCE_ONCE(op, T, width)                                            \
+  extern "C" __global__ void op##_##T##_##width(types::T* values) {          \
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;                \
+    values[i] = asv_cuda::warp_reduce<tuned::op, width>(values[i]);          \
+  }

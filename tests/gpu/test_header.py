@@ -1,0 +1,141 @@
+"""warp_reduce.cuh against exact references: every operator, type and width, on every path."""
+
+import functools
+import math
+from pathlib import Path
+
+import cupy
+import numpy as np
+import pytest
+
+import asv_cuda_kernels
+from asv_cuda.measuring import device
+from asv_cuda.measuring.chain import build
+from asv_cuda.measuring.chain.formats import FORMATS
+from asv_cuda.toolchain.unit import Unit
+from gpu.hard_inputs import FLOATS, float_warps, integer_warps
+
+pytestmark = pytest.mark.gpu
+
+WIDTHS = (1, 2, 4, 8, 16, 32)
+INTEGERS = [f"{sign}{bits}" for sign in "IU" for bits in (8, 16, 32, 64, 128)]
+PAIRS = {"C32": "F16", "CB32": "BF16", "C64": "F32", "C128": "F64"}
+# Both are built as CuPy builds, with denormals flushed wherever the header leaves that to the compiler.
+PATHS = {"fastest": ("-ftz=true",), "shuffles": ("-ftz=true", "-DASV_CUDA_SHUFFLES_ONLY")}
+
+
+@functools.cache
+def cubin(path, arch):
+    cases = [(op, dtype) for op in ("sum", "min", "max") for dtype in (*INTEGERS, *FLOATS)]
+    cases += [("sum", dtype) for dtype in PAIRS]
+    lines = [f"REDUCE_ONCE({op}, {dtype}, {width})" for op, dtype in cases for width in WIDTHS]
+    here = Path(__file__).parent
+    folders = (here, here.parents[1] / "benchmarks", build.HEADERS, asv_cuda_kernels.INCLUDE_DIR)
+    return Unit("\n".join(['#include "reduce_once.cuh"', *lines]), arch, folders, PATHS[path]).cubin()
+
+
+def reduce(path, op, dtype, width, raw):
+    """Takes [warp, lane, byte], and gives [group, byte] once every lane and a second run agree on it."""
+    kernel = device.load(cubin(path, device.arch()), f"{op}_{dtype}_{width}")
+    runs = []
+    for _ in range(2):
+        values = cupy.asarray(raw)
+        kernel((len(raw),), (32,), (values,))
+        runs.append(device.fetch(values).reshape(-1, width, raw.shape[-1]))
+    np.testing.assert_array_equal(runs[0], runs[1], "not repeatable")
+    lanes = runs[0]
+    if dtype not in INTEGERS:  # as numbers, since a NaN's payload is not promised
+        lanes = FORMATS[dtype].decode(lanes)
+    np.testing.assert_array_equal(lanes, np.broadcast_to(lanes[:, :1], lanes.shape), "the lanes disagree")
+    return runs[0][:, 0]
+
+
+@pytest.fixture(autouse=True)
+def quiet_nans():
+    with np.errstate(all="ignore"):
+        yield
+
+
+@functools.cache
+def integer_bytes(size):
+    raw = b"".join(value.to_bytes(size, "little") for warp in integer_warps(8 * size) for value in warp)
+    return np.frombuffer(raw, np.uint8).reshape(-1, 32, size)
+
+
+@functools.cache
+def float_bytes(dtype):
+    form = FORMATS[dtype]
+    rounded = form.encode(np.array(float_warps(dtype))[..., None])
+    any_bits = np.random.default_rng(0).integers(0, 256, (128, 32, form.size), np.uint8)
+    infinity = form.encode(np.full((1, 32, 1), np.inf))
+    signalling = infinity | np.eye(1, form.size, dtype=np.uint8)
+    mixed = np.where(np.arange(32)[:, None] % 3, signalling, rounded[:4])
+    return np.concatenate([rounded, any_bits, signalling, mixed])
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_integers_are_exact_and_wrap(path, dtype):
+    size = int(dtype[1:]) // 8
+    raw, form = integer_bytes(size), FORMATS[f"I{8 * size}"]
+    values = form.decode(raw).astype(object)
+    if dtype.startswith("U"):
+        values %= 2 ** (8 * size)
+    for op, exact in (("sum", np.sum), ("min", np.min), ("max", np.max)):
+        for width in WIDTHS:
+            expected = exact(values.reshape(-1, width), axis=1)
+            got = form.decode(reduce(path, op, dtype, width, raw))[:, 0].astype(object)
+            assert not ((got - expected) % 2 ** (8 * size)).any(), (op, width)
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("op", ["min", "max"])
+def test_float_extremes_follow_fmin_and_fmax(path, dtype, op):
+    raw, form = float_bytes(dtype), FORMATS[dtype]
+    direction = 1 if op == "min" else -1
+    for width in WIDTHS:
+        groups = direction * form.decode(raw).reshape(-1, width)
+        numbers = ~np.isnan(groups)
+        least = np.where(numbers.any(axis=1), np.where(numbers, groups, np.inf).min(axis=1), np.nan)
+        got = direction * form.decode(reduce(path, op, dtype, width, raw))[:, 0]
+        np.testing.assert_array_equal(got, least, f"width {width}")
+        has_negative_zero = ((groups == 0) & np.signbit(groups)).any(axis=1)
+        np.testing.assert_array_equal(np.signbit(got)[least == 0], has_negative_zero[least == 0])
+
+
+def assert_sums(groups, got, dtype):
+    precision, top = FLOATS[dtype]
+    bound = 5 * 2.0**-precision / (1 - 5 * 2.0**-precision)
+    finite = np.isfinite(groups)
+    magnitude = np.where(finite, np.abs(groups) / 64, 0).sum(axis=1)
+    safe = magnitude < 2.0 ** (top - 5) * (1 - 2 * bound)  # no partial sum can overflow, in any order
+
+    special = np.where(finite, 0, groups).sum(axis=1)
+    np.testing.assert_array_equal(got[safe & ~finite.all(axis=1)], special[safe & ~finite.all(axis=1)])
+    assert np.isnan(got[np.isnan(special)]).all()
+    assert not np.isfinite(got[~finite.all(axis=1)]).any()
+    assert np.isfinite(got[safe & finite.all(axis=1)]).all()
+    overflows = (
+        finite.all(axis=1) & (groups >= 0).all(axis=1) & (magnitude > 2.0 ** (top - 5) * (1 + 2 * bound))
+    )
+    assert (got[overflows] == np.inf).all()
+
+    for index in np.flatnonzero(np.isfinite(got)):
+        group = groups[index] / (1 if safe[index] else 64)
+        error = abs(math.fsum([*group, -got[index] / (1 if safe[index] else 64)]))
+        assert error <= bound * math.fsum(abs(group)), (groups[index].tolist(), got[index])
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("dtype", [*FLOATS, *PAIRS])
+def test_float_sums_keep_the_bound_of_a_five_level_tree(path, dtype):
+    form, real = FORMATS[dtype], PAIRS.get(dtype, dtype)
+    raw = float_bytes(real)
+    if dtype in PAIRS:  # Shuffled, so that an infinity in one component meets a number in the other.
+        raw = np.concatenate([raw, np.random.default_rng(0).permutation(raw)], axis=-1)
+    for width in WIDTHS:
+        sample = raw if width == 32 else np.ascontiguousarray(raw[:: 64 // width + 1])
+        got = form.decode(reduce(path, "sum", dtype, width, sample))
+        for component in range(form.components):
+            assert_sums(form.decode(sample)[..., component].reshape(-1, width), got[:, component], real)
