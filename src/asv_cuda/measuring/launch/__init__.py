@@ -1,0 +1,1 @@
+"""Time each stage of a launch."""

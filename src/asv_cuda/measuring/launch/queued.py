@@ -1,0 +1,62 @@
+"""What launches cost on the device, with the host out of the way."""
+
+import statistics
+from collections.abc import Callable
+
+import cupy
+import numpy as np
+
+from ...errors import Problem
+from .. import device
+from .paths import CONTROLS
+
+# Far fewer than the launch queue holds: were it to fill behind the held stream, the host would block.
+KERNELS = 200
+_BATCHES = 7
+_PATIENCE = 2.0
+
+
+def captured(work: Callable[[], object]) -> cupy.cuda.Graph:
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        work()  # Loads the kernels and fills the stream's memory pool, neither of which a capture allows.
+        device.wait()
+        stream.begin_capture()
+        try:
+            work()
+        finally:
+            graph = stream.end_capture()
+    return graph
+
+
+def back_to_back(kernel: cupy.RawKernel, count: int) -> Callable[[], None]:
+    def work() -> None:
+        for _ in range(count):
+            kernel(device.ONE, device.ONE, ())
+
+    return work
+
+
+def seconds_once_queued(work: Callable[[], object]) -> float:
+    """The device's time for `work`, all of which the host has queued before any of it may start."""
+    hold, flags = device.kernel(CONTROLS, "hold"), device.Mapped(8)
+    before, after = cupy.cuda.Event(), cupy.cuda.Event()
+    work()  # A lazy load behind the held stream would wait for it, while it waits for the host.
+    device.wait()
+    seconds = []
+    for _ in range(_BATCHES):
+        flags.words[0] = flags.words[1] = 0
+        hold(device.ONE, device.ONE, (flags.argument, np.uint64(_PATIENCE * 1e9)))
+        try:
+            before.record()
+            work()
+            after.record()
+        finally:
+            flags.words[0] = 1
+            device.wait()
+        if flags.words[1]:
+            raise Problem(
+                f"The host took over {_PATIENCE:g} s to queue work behind a held stream. "
+                "Unset CUDA_LAUNCH_BLOCKING, and look for a synchronise in that work."
+            )
+        seconds.append(cupy.cuda.get_elapsed_time(before, after) / 1e3)
+    return statistics.median(seconds)
