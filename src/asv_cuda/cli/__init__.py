@@ -1,0 +1,36 @@
+"""The `asv-cuda` command."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from ..errors import Problem
+from .doctor import doctor
+from .latency import latency
+from .measure import measure
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (measure, doctor, latency):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"asv-cuda {version('asv-cuda')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Measure the small, fixed costs of CUDA. To follow them through git history, use asv."""
+
+
+def main() -> None:
+    try:
+        app()
+    except (Problem, OSError) as problem:
+        sys.exit(f"asv-cuda: {problem}")
