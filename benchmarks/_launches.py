@@ -21,7 +21,11 @@ def bound(kernel: Any, args: Sequence[Any]) -> Loop:
 
 
 _SUBJECTS = {"native": paths.native, "bound": bound, "rawkernel": paths.rawkernel}
-CONTROLS = {"native": paths.native, "bound": paths.through_ctypes, "rawkernel": paths.rawkernel}
+CONTROLS: dict[str, paths.LaunchPath] = {
+    "native": paths.native,
+    "bound": paths.Prepacked,
+    "rawkernel": paths.rawkernel,
+}
 
 
 def proven(path: str) -> paths.LaunchPath:

@@ -4,17 +4,15 @@ import ctypes
 import functools
 import operator
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cupy
 import numpy as np
 
-from . import _driver
-from ._driver import LaunchError
+__all__ = ["BoundKernel"]
 
-__all__ = ["BoundKernel", "LaunchError"]
-
+_INVALID_VALUE = 1
 _pack_pointer = struct.Struct("P").pack
 # Python's own numbers have the sizes that RawKernel gives them.
 _PYTHON_SCALARS = {bool: np.bool_, int: np.int64, float: np.float64, complex: np.complex128}
@@ -25,9 +23,12 @@ class BoundKernel:
 
     Arguments are CuPy arrays or memory pointers, None for a null pointer, scalars, and NumPy structs.
     The stream, by default the one that is current now, is fixed: to capture a graph, capture that stream.
+    A launch that fails raises CuPy's `CUDADriverError`, as `RawKernel` does.
     """
 
-    __slots__ = ("_arguments", "_device", "_kernel", "_launch", "_slots", "_stream")
+    # As a slot, __call__ is each instance's own ready-made driver call, and a launch runs no Python at all.
+    __slots__ = ("__call__", "_addresses", "_arguments", "_device", "_kernel", "_slots", "_stream")
+    __call__: Callable[[], None]
 
     def __init__(
         self,
@@ -47,14 +48,8 @@ class BoundKernel:
 
         if not 0 <= shared_mem < 2**32:
             raise ValueError(f"shared_mem is {shared_mem}. It must be a number of bytes that fits 32 bits.")
-        config = _driver.LaunchConfig(
-            _extent("grid", grid), _extent("block", block), shared_mem, self._stream.ptr
-        )
-        if kernel.enable_cooperative_groups:
-            config.make_cooperative()
-
-        function = kernel.kernel.ptr
-        sizes = _driver.parameter_sizes(function, kernel.name)
+        shape = (*_extent("grid", grid), *_extent("block", block), shared_mem)
+        sizes = _parameter_sizes(kernel)
         if len(sizes) != len(args):
             raise TypeError(f"{kernel.name} takes {len(sizes)} arguments, and {len(args)} were given.")
         buffers = [ctypes.create_string_buffer(size) for size in sizes]
@@ -62,19 +57,12 @@ class BoundKernel:
         for index, value in enumerate(args):
             self.set_arg(index, value)
 
-        addresses = (ctypes.c_void_p * len(buffers))(*map(ctypes.addressof, buffers))
-        # With no argtypes, and references that are ready-made, ctypes has nothing to convert on a call.
-        self._launch = functools.partial(
-            _driver.library().cuLaunchKernelEx,
-            ctypes.byref(config),
-            ctypes.c_void_p.from_param(function),
-            ctypes.byref(addresses) if buffers else None,
-            None,
-        )
-
-    def __call__(self) -> None:
-        if status := self._launch():
-            raise _driver.error(status, self._kernel.name)
+        self._addresses = (ctypes.c_void_p * len(buffers))(*map(ctypes.addressof, buffers))
+        packed = (kernel.kernel.ptr, *shape, self._stream.ptr, ctypes.addressof(self._addresses))
+        if kernel.enable_cooperative_groups:
+            self.__call__ = functools.partial(cupy.cuda.driver.launchCooperativeKernel, *packed)
+        else:
+            self.__call__ = functools.partial(cupy.cuda.driver.launchKernel, *packed, 0)
 
     def set_arg(self, index: int, value: Any) -> None:
         """Change one argument for later launches. A value that is refused changes nothing."""
@@ -98,8 +86,8 @@ class BoundKernel:
             memory = value.data if isinstance(value, cupy.ndarray) else value
             if memory.ptr and memory.device_id != self._device:
                 raise ValueError(
-                    f"Argument {index} of {self._kernel.name} is on GPU {memory.device_id}, and the kernel on "
-                    f"GPU {self._device}. Copy it there, or give its address as numpy.uintp."
+                    f"Argument {index} of {self._kernel.name} is on GPU {memory.device_id}, and the kernel "
+                    f"on GPU {self._device}. Copy it there, or give its address as numpy.uintp."
                 )
             return _pack_pointer(memory.ptr)
         elif value is None:
@@ -116,3 +104,16 @@ def _extent(name: str, sizes: Sequence[int]) -> tuple[int, ...]:
     if not 1 <= len(sizes) <= 3 or not all(0 < size < 2**32 for size in sizes):
         raise ValueError(f"{name} is {sizes}. It must be one to three positive sizes that fit 32 bits.")
     return (*map(operator.index, sizes), 1, 1)[:3]
+
+
+def _parameter_sizes(kernel: cupy.RawKernel) -> list[int]:
+    query = getattr(ctypes.CDLL("libcuda.so.1"), "cuFuncGetParamInfo", None)
+    if query is None:
+        raise RuntimeError("BoundKernel checks arguments through a call that needs driver 550 or newer.")
+    sizes: list[int] = []
+    function, offset, size = ctypes.c_void_p(kernel.kernel.ptr), ctypes.c_size_t(), ctypes.c_size_t()
+    while not (status := query(function, ctypes.c_size_t(len(sizes)), *map(ctypes.byref, (offset, size)))):
+        sizes.append(size.value)
+    if status != _INVALID_VALUE:  # which is the answer past the last parameter
+        raise cupy.cuda.driver.CUDADriverError(status)
+    return sizes

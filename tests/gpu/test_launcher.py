@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from asv_cuda.measuring import device
-from asv_cuda_kernels.launcher import BoundKernel, LaunchError
+from asv_cuda_kernels.launcher import BoundKernel
 
 pytestmark = pytest.mark.gpu
 
@@ -96,7 +96,7 @@ def test_a_cooperative_kernel_is_launched_as_one(total):
 
 
 def test_a_failed_launch_raises(module, total):
-    with pytest.raises(LaunchError, match="add: CUDA_ERROR_INVALID_VALUE"):
+    with pytest.raises(cupy.cuda.driver.CUDADriverError, match="CUDA_ERROR_INVALID_VALUE"):
         BoundKernel(module.get_function("add"), (1,), (4096,), (total, np.int32(1)))()
 
 

@@ -29,7 +29,7 @@ def test_every_sm_is_found_and_can_be_chosen():
     assert list(levels.l2_by_sm()) == sms.ids()
 
 
-@pytest.mark.parametrize("path", [paths.native, paths.rawkernel, paths.through_ctypes])
+@pytest.mark.parametrize("path", [paths.native, paths.rawkernel, paths.Prepacked])
 @pytest.mark.parametrize("stage", [loops.Stage.ENQUEUE, loops.Stage.SYNC, loops.Stage.ASYNC])
 def test_a_batch_launches_as_often_as_it_says(path, stage):
     total = device.filled(1, np.int32)

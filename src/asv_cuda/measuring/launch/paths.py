@@ -10,7 +10,6 @@ import cupy
 import numpy as np
 
 from ...errors import WrongResult
-from ...machine import driver
 from .. import device
 from .loops import Loop, NativeLoop, Parameters, PythonLoop, Stage, started_flag
 
@@ -26,19 +25,14 @@ def rawkernel(kernel: cupy.RawKernel, args: Sequence[Any]) -> Loop:
     return PythonLoop(functools.partial(kernel, device.ONE, device.ONE, tuple(args)))
 
 
-def through_ctypes(kernel: cupy.RawKernel, args: Sequence[Any]) -> Loop:
-    """The driver's call from Python with everything packed beforehand: the control for a launcher."""
-    parameters = Parameters(args)
-    # A CUlaunchConfig: a grid and a block of one, and zeros for the rest.
-    config = ctypes.byref((ctypes.c_uint * 14)(1, 1, 1, 1, 1, 1))
-    function, addresses = ctypes.c_void_p.from_param(kernel.kernel.ptr), ctypes.byref(parameters.addresses)
-    launch = functools.partial(driver.library().cuLaunchKernelEx, config, function, addresses, None)
+class Prepacked(PythonLoop):
+    """CuPy's bare binding of the driver's call, with everything packed beforehand: a launcher's control."""
 
-    def call(keep_alive: Parameters = parameters) -> None:
-        if status := launch():
-            driver.check(status, "The control's launch")
-
-    return PythonLoop(call)
+    def __init__(self, kernel: cupy.RawKernel, args: Sequence[Any]) -> None:
+        self._parameters = Parameters(args)
+        one_thread, addresses = (1, 1, 1, 1, 1, 1), ctypes.addressof(self._parameters.addresses)
+        launch = cupy.cuda.driver.launchKernel
+        super().__init__(functools.partial(launch, kernel.kernel.ptr, *one_thread, 0, 0, addresses, 0))
 
 
 def arguments(count: int) -> tuple[Any, ...]:
