@@ -62,15 +62,19 @@ def why_skipped(case: Reduction, impl: str, arch: str) -> str | None:
     return None
 
 
+def header(impl: str) -> Path:
+    return Path(__file__).with_name("tuned.cuh") if impl == "tuned" else build.HEADERS / f"{impl}_peer.cuh"
+
+
+def functor(case: Reduction, impl: str) -> str:
+    scope = "tuned" if impl == "tuned" else "peer"
+    return f"{scope}::Reduce<{scope}::{case.op}, types::{case.dtype}, {case.width}, {build.BLOCK}>"
+
+
 @functools.cache
 def catalogue(impl: str, arch: str) -> Catalogue:
-    scope = "tuned" if impl == "tuned" else "peer"
     functors = {
-        name: f"{scope}::Reduce<{scope}::{case.op}, types::{case.dtype}, {case.width}, {build.BLOCK}>"
-        for name, case in REDUCTIONS.items()
-        if not why_skipped(case, impl, arch)
+        name: functor(case, impl) for name, case in REDUCTIONS.items() if not why_skipped(case, impl, arch)
     }
-    if impl == "tuned":
-        folders = (Path(provided("INCLUDE_DIR", "headers")),)
-        return build.catalogue(Path(__file__).with_name("tuned.cuh"), functors, arch, folders)
-    return build.catalogue(build.HEADERS / f"{impl}_peer.cuh", functors, arch)
+    folders = (Path(provided("INCLUDE_DIR", "headers")),) if impl == "tuned" else ()
+    return build.catalogue(header(impl), functors, arch, folders)

@@ -1,0 +1,24 @@
+"""Cross-checks that anyone with a GPU can rerun, each as `python -m checks.NAME` in a checkout."""
+
+import sys
+from collections.abc import Callable
+
+from asv_cuda.errors import Problem, Skip
+from asv_cuda.machine import driver, gpus
+
+
+def run(check: Callable[[], bool]) -> None:
+    """Exit 0 if the check holds, 1 if it does not, and 2 if it could not be made."""
+    try:
+        if not (gpu := gpus.measured()):
+            raise Problem(f"Nothing can be timed: {driver.ABSENT}. Run this on a machine with a GPU.")
+        from asv_cuda.measuring import session
+
+        print(f"{gpu.name}, driver {gpu.driver}")
+        session.settle()
+        holds = check()
+    except (Problem, Skip) as problem:
+        print(problem, file=sys.stderr)
+        sys.exit(2)
+    print("PASS" if holds else "FAIL")
+    sys.exit(0 if holds else 1)

@@ -20,10 +20,12 @@ def catalogue(
 ) -> Catalogue:
     """One timing kernel for each name in `functors`, which maps it to a C++ type from `header`."""
     source = f'#include "{header.name}"\n#include "chain.cuh"'
-    definitions = {
-        name: f"CHAIN_KERNEL({name}, {BLOCK}, {UNROLL}, {type_})" for name, type_ in functors.items()
-    }
+    definitions = {name: definition(name, functor) for name, functor in functors.items()}
     return Catalogue(Unit(source, arch, (header.parent, HEADERS, *folders)), definitions)
+
+
+def definition(name: str, functor: str) -> str:
+    return f"CHAIN_KERNEL({name}, {BLOCK}, {UNROLL}, {functor})"
 
 
 def cross_lane(code: MachineCode) -> dict[str, int]:

@@ -35,11 +35,6 @@ template <class T> __device__ __forceinline__ T glue(T result, Words<T> mask, Wo
     return bits_as<T>(bits);
   } else {
     auto words = bits_as<Words<T>>(result);
-#ifdef COUPLED
-    u32 t = 0;
-    for (int i = 0; i < mask.count; ++i) t ^= words.at[i];
-    for (int i = 0; i < mask.count; ++i) words.at[i] = t;
-#endif
 #pragma unroll
     for (int i = 0; i < words.count; ++i)
       asm volatile("lop3.b32 %0, %0, %1, %2, 0x6a;" : "+r"(words.at[i]) : "r"(mask.at[i]), "r"(seed.at[i]));

@@ -15,9 +15,9 @@ from .workload import Workload
 WARP = 32
 _BATCHES = 3
 # A launch, with the kernel's prologue and epilogue, takes about 5 µs: well under 1% of this.
-_THROUGHPUT_SECONDS = 1e-3
+THROUGHPUT_SECONDS = 1e-3
 _PILOT_TRIPS = 8
-_LATENCY_TRIPS = 64
+LATENCY_TRIPS = 64
 
 
 class Chain:
@@ -36,31 +36,31 @@ class Chain:
         self.cycles(trips=1, threads=len(self._seeds))
 
     @property
-    def resident_threads(self) -> int:
+    def filling_threads(self) -> int:
         """One wave: as many as the GPU holds at once."""
         blocks = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(self._kernel.kernel.ptr, BLOCK, 0)
         return blocks * BLOCK * device.properties()["multiProcessorCount"]
 
     def throughput(self) -> float:
         """Seconds per warp's step, with the GPU full."""
-        trips = self.trips_for(_THROUGHPUT_SECONDS)
-        return self.seconds(trips) / (self.steps(trips) * self.resident_threads // WARP)
+        trips = self.trips_for(THROUGHPUT_SECONDS)
+        return self.seconds(trips) / (self.steps(trips) * self.filling_threads // WARP)
 
     def latency(self) -> float:
         """Cycles per step, for one warp alone."""
-        return statistics.median(self.cycles(_LATENCY_TRIPS) for _ in range(_BATCHES)) / (
-            _LATENCY_TRIPS * UNROLL
+        return statistics.median(self.cycles(LATENCY_TRIPS) for _ in range(_BATCHES)) / (
+            LATENCY_TRIPS * UNROLL
         )
 
     def trips_for(self, seconds: float) -> int:
         """About how many trips keep a full GPU busy that long."""
-        results = self.new_results(self.resident_threads)
+        results = self.new_results(self.filling_threads)
         pilot = min(device.durations(lambda: self.launch(results, _PILOT_TRIPS), 2))
         return max(_PILOT_TRIPS, round(seconds / pilot * (_PILOT_TRIPS + 1)))
 
     def seconds(self, trips: int) -> float:
         """The time of one launch that fills the GPU."""
-        results = self.new_results(self.resident_threads)
+        results = self.new_results(self.filling_threads)
         seconds = statistics.median(device.durations(lambda: self.launch(results, trips), _BATCHES))
         self._check(results, trips)
         return seconds

@@ -1,0 +1,83 @@
+"""Is a chain's time linear in its steps, with under 1% left over? And how far do its steps overlap?"""
+
+from pathlib import Path
+
+import numpy as np
+
+import asv_cuda_kernels
+from asv_cuda.measuring import device
+from asv_cuda.measuring.chain import build, reductions
+from asv_cuda.measuring.chain.formats import FORMATS
+from asv_cuda.measuring.chain.timing import LATENCY_TRIPS, THROUGHPUT_SECONDS, Chain
+from asv_cuda.toolchain.catalogue import Catalogue
+from asv_cuda.toolchain.unit import Unit
+from benchmarks import _reductions
+from benchmarks._reductions import REDUCTIONS, Reduction
+from benchmarks.warp_reduce import chain_of
+
+from . import run
+
+SAMPLE = [Reduction("sum", "I32"), Reduction("sum", "F32"), Reduction("min", "F32"), Reduction("sum", "I64")]
+MULTIPLES = (1, 2, 3, 4)
+
+
+def _line(steps: list[int], times: list[float]) -> tuple[float, float]:
+    """The intercept as a share of the first time, which is the one the suite takes, and the worst residual."""
+    slope, intercept = np.polyfit(steps, times, 1)
+    return intercept / times[0], np.abs((slope * np.array(steps) + intercept) / times - 1).max()
+
+
+def _is_linear() -> bool:
+    print("case            throughput: fixed share, worst residual   latency: fixed share, worst residual")
+    figures = []
+    for case in SAMPLE:
+        for impl in ("tuned", "cub"):
+            chain = chain_of(case, impl)
+            trips = [multiple * chain.trips_for(THROUGHPUT_SECONDS) for multiple in MULTIPLES]
+            full = _line([chain.steps(each) for each in trips], [chain.seconds(each) for each in trips])
+            trips = [multiple * LATENCY_TRIPS for multiple in MULTIPLES]
+            alone = _line(trips, [chain.cycles(each) for each in trips])
+            print(
+                f"{case.name + ' ' + impl:16}{full[0]:+23.2%}{full[1]:16.2%}{alone[0]:+23.2%}{alone[1]:16.2%}"
+            )
+            figures += [*full, *alone]
+    return max(map(abs, figures)) < 0.01
+
+
+def _show_overlap() -> None:
+    arch, here = device.arch(), Path(__file__).parent
+    cases = [
+        case
+        for case in REDUCTIONS.values()
+        if FORMATS[case.dtype].words > 1
+        and case.op != "max"
+        and not _reductions.why_skipped(case, "cub", arch)
+    ]
+    folders = (here, here.parent / "benchmarks", build.HEADERS, asv_cuda_kernels.INCLUDE_DIR)
+    print("\ncase        cycles, word by word: CUB, ours, ratio   all words coupled: CUB, ours, ratio")
+    catalogues = {}
+    for impl in ("cub", "tuned"):
+        source = f'#include "{_reductions.header(impl).name}"\n#include "coupled.cuh"'
+        lines = {c.name: build.definition(c.name, f"Coupled<{_reductions.functor(c, impl)}>") for c in cases}
+        catalogues[impl] = Catalogue(Unit(source, arch, folders), lines)
+    for case in cases:
+        plain = [chain_of(case, impl).latency() for impl in catalogues]
+        coupled = [
+            Chain(
+                each.kernel(case.name), reductions.reduction(*case), first_lane_only=impl == "cub"
+            ).latency()
+            for impl, each in catalogues.items()
+        ]
+        print(
+            f"{case.name:10}", *(f"{cub:26.0f}{ours:6.0f}{cub / ours:7.2f}" for cub, ours in (plain, coupled))
+        )
+
+
+def check() -> bool:
+    is_linear = _is_linear()
+    _show_overlap()
+    return is_linear
+
+
+if __name__ == "__main__":
+    run(check)
