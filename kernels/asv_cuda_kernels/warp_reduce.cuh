@@ -114,7 +114,6 @@ ASV_CUDA_INLINE u32 lane() {
 ASV_CUDA_FLOAT_OP(combine(Sum, float a, float b), "add.rn.f32")
 ASV_CUDA_FLOAT_OP(combine(Min, float a, float b), "min.f32")
 ASV_CUDA_FLOAT_OP(combine(Max, float a, float b), "max.f32")
-ASV_CUDA_FLOAT_OP(multiply(float a, float b), "mul.rn.f32")
 #undef ASV_CUDA_FLOAT_OP
 
 ASV_CUDA_INLINE double combine(Sum, double a, double b) { return __dadd_rn(a, b); }
@@ -206,17 +205,36 @@ template <class Op, class T> ASV_CUDA_INLINE T extreme_by_words(T value) {
   return join(best);
 }
 
-// The top word may wrap. The rest goes in 24-bit limbs, whose sums over 32 lanes cannot.
+#if ASV_CUDA_ARCH >= 800
+// The sum of a five-bit number, on the tensor cores. See "Float sums" for how two products make it.
+ASV_CUDA_INLINE u32 sum_of_five_bits(u32 value) {
+  u32 other;
+#pragma unroll
+  for (int stage = 0; stage < 2; ++stage) {
+    if (stage) value += other;  // Eight lanes' worth, which still fits a byte.
+    asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.u8.u8.s32 {%0, %1}, {%2}, {%3}, {%4, %4};"
+                 : "=r"(value), "=r"(other) : "r"(0x01010101), "r"(value), "r"(0));
+  }
+  return value;
+}
+#else
+__device__ u32 sum_of_five_bits(u32 value);
+#endif
+
+// The top word may wrap. The rest goes in limbs of at most 27 bits, whose sums over 32 lanes cannot.
 template <class T> ASV_CUDA_INLINE T sum_by_limbs(T value) {
   using U = typename Unsigned<T>::type;
   constexpr int low_bits = 8 * sizeof(T) - 32;
-  U total = U(redux<Sum>(u32(U(value) >> low_bits))) << low_bits;
+  if constexpr (low_bits == 32) {  // The five bits that two redux leave over are not worth a third.
+    const u32 middle = sum_of_five_bits(u32(value) >> 27), top = redux<Sum>(u32(U(value) >> 32));
+    return T((U(top) << 32 | redux<Sum>(u32(value) & 0x7ffffffu)) + (U(middle) << 27));
+  } else {
+    U total = U(redux<Sum>(u32(U(value) >> low_bits))) << low_bits;
 #pragma unroll
-  for (int shift = 0; shift < low_bits; shift += 24) {
-    const int bits = low_bits - shift < 24 ? low_bits - shift : 24;
-    total += U(redux<Sum>(u32(U(value) >> shift) & ((1u << bits) - 1))) << shift;
+    for (int shift = 0; shift < low_bits; shift += 24)
+      total += U(redux<Sum>(u32(U(value) >> shift) & 0xffffffu)) << shift;
+    return T(total);
   }
-  return T(total);
 }
 
 template <class Op, int Width, class T> ASV_CUDA_INLINE T reduce_integer(T value) {
@@ -240,35 +258,61 @@ template <class Key> ASV_CUDA_INLINE Key flip_negative(Key bits) {
   return join(words);
 }
 
-// The value, negated for Max, with its sign in bit 31. The arithmetic changes no number, but turns every
-// NaN into the positive one with all bits set, which is the largest key. A 16-bit value fills both halves.
-template <class Op, class T> ASV_CUDA_INLINE int with_nan_last(T value) {
-  constexpr bool negate = same<Op, Max>;
-  int word;
-  if constexpr (same<T, float>) {
-    asm("fma.rn.f32 %0, %1, %2, 0f80000000;" : "=r"(word) : "f"(value), "f"(negate ? -1.0f : 1.0f));
-  } else if constexpr (same<T, __half>) {
-    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.f16x2 %0, both, %2, %3;}"
-        : "=r"(word) : "h"(bits_as<unsigned short>(value)), "r"(negate ? 0xbc00bc00u : 0x3c003c00u), "r"(0x80008000u));
-  } else {
-    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.bf16x2 %0, both, %2, %3;}"
-        : "=r"(word) : "h"(bits_as<unsigned short>(value)), "r"(negate ? 0xbf80bf80u : 0x3f803f80u), "r"(0x80008000u));
-  }
-  return word;
-}
-
-template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) {
 #if defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && __CUDA_ARCH_FAMILY_SPECIFIC__ / 100 == 10
-  float best;  // These targets have a redux for floats, with the same rules.
+// These targets have a redux for floats, with the same rules.
+template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) {
+  float best;
   if constexpr (same<Op, Min>) asm volatile("redux.sync.min.f32 %0, %1, -1;" : "=f"(best) : "f"(float(value)));
   else asm volatile("redux.sync.max.f32 %0, %1, -1;" : "=f"(best) : "f"(float(value)));
   return T(best);
-#else
-  constexpr u32 negate = same<Op, Min> ? 0 : sizeof(T) == 4 ? sign_bit : 0x8000u;
-  const int least = redux<Min>(flip_negative(with_nan_last<Op>(value)));
-  return bits_as<T>(flip_negative(least) ^ negate);
-#endif
 }
+#else
+// Each path below starts with x * 1 + -0. That changes no number, but turns every NaN into the positive one
+// with all bits set, whose key is the largest.
+
+// A 16-bit value fills both halves of the word. A maximum is the minimum of the negated values.
+template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) {
+  constexpr u32 one = same<T, __half> ? 0x3c003c00u : 0x3f803f80u, signs = 0x80008000u;
+  constexpr u32 factor = same<Op, Min> ? one : one ^ signs;
+  int word;
+  if constexpr (same<T, __half>) {
+    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.f16x2 %0, both, %2, %3;}"
+        : "=r"(word) : "h"(bits_as<short>(value)), "r"(factor), "r"(signs));
+  } else {
+    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.bf16x2 %0, both, %2, %3;}"
+        : "=r"(word) : "h"(bits_as<short>(value)), "r"(factor), "r"(signs));
+  }
+  const int least = redux<Min>(flip_negative(word));
+  // The low half flips back, and is negated again for Max, in one instruction.
+  return bits_as<T>(least ^ (least >> 31) ^ (same<Op, Min> ? 0 : 0x8000));
+}
+
+// Flipping is also a subtraction. The integer ALU limits this path, so that runs as a multiply-add, on
+// another pipe. The operands are in memory, or the compiler would see through them and move it back.
+static __constant__ int reflection[3] = {-1, 0x7fffffff, 0x7ffffffe};
+
+// Min reflects the negative values, which are those whose `test` is at most Bound. Max reflects the
+// others, with NaN, which so wraps to the last unsigned key.
+template <class Op, int Bound> ASV_CUDA_INLINE int reflect(int bits, int test) {
+  if constexpr (same<Op, Min>) {
+    asm("{.reg .pred p; setp.le.s32 p, %1, %2; @p mad.lo.s32 %0, %0, %3, %4;}"
+        : "+r"(bits) : "r"(test), "n"(Bound), "r"(reflection[0]), "r"(reflection[1]));
+  } else {
+    asm("{.reg .pred p; setp.gt.s32 p, %1, %2; @p mad.lo.s32 %0, %0, %3, %4;}"
+        : "+r"(bits) : "r"(test), "n"(Bound), "r"(reflection[0]), "r"(reflection[2]));
+  }
+  return bits;
+}
+
+template <class Op> ASV_CUDA_INLINE float extreme_of_narrow_float(float value) {
+  constexpr int minus_infinity = int(0xff800000u);  // As integers, only NaNs lie between it and zero.
+  int word;
+  asm("fma.rn.f32 %0, %1, 0f3f800000, 0f80000000;" : "=r"(word) : "f"(value));
+  const int key = reflect<Op, minus_infinity>(word, __float_as_int(value));
+  const int best = same<Op, Min> ? redux<Min>(key) : int(redux<Min>(u32(key)));
+  return __int_as_float(reflect<Op, -1>(best, best));
+}
+#endif
 
 // Wide NaNs keep their sign through arithmetic, so here a NaN's top word is replaced by the losing one.
 template <class Op, int Width, class Key, class T> ASV_CUDA_INLINE T extreme_of_wide_float(T value) {
@@ -286,57 +330,128 @@ template <class Op, int Width, class T> ASV_CUDA_INLINE T extreme_of_float(T val
   else return by_shuffles<Op, Width>(value);
 }
 
-// ---- Float sums on the tensor cores --------------------------------------------------------------
+// ---- Float sums ----------------------------------------------------------------------------------
 //
 // With each lane's value as its element of B, and ones as A, one mma sums every four neighbouring lanes,
 // and hands lane i the sums of groups 2 * (i % 4) and 2 * (i % 4) + 1. Any four neighbours then hold all
 // eight, so a second mma gives every lane the total.
+//
+// A float stays with shuffles: docs/warp-reduce.md lists what was tried.
 
 template <class T> ASV_CUDA_INLINE T full_warp_sum(T value) { return by_shuffles<Sum, 32>(value); }
 
+// The first level of a pair's tree. It leaves x to the lower half-warp and y to the upper.
+template <class Pair> ASV_CUDA_INLINE auto fold_halves(Pair pair) {
+  const bool upper = lane() & 16;
+  return combine(Sum{}, upper ? pair.y : pair.x, from_lane_xor(upper ? pair.x : pair.y, 16));
+}
+
+template <class Pair> ASV_CUDA_INLINE Pair sum_by_halves(Pair pair) {
+  const bool upper = lane() & 16;
+  const auto mine = butterfly<Sum, 16>(fold_halves(pair)), other = from_lane_xor(mine, 16);
+  return {upper ? other : mine, upper ? mine : other};
+}
+
+ASV_CUDA_INLINE float2 full_warp_sum(float2 pair) { return sum_by_halves(pair); }
+
 #if ASV_CUDA_ARCH >= 800
-// The products of rows 0 to 7, and of rows 8 to 15, each as two packed 16-bit floats.
-struct Rows {
-  u32 upper, lower;
+// Each lane gives two 16-bit floats, and gets two groups' sums.
+#define ASV_CUDA_GROUP_SUMS(name, type, ones)                                                            \
+  ASV_CUDA_INLINE float2 name(u32 packed) {                                                              \
+    float4 d;                                                                                            \
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32." type "." type ".f32"                            \
+                 " {%0, %1, %2, %3}, {%4, %4}, {%5}, {%6, %6, %6, %6};"                                  \
+                 : "=f"(d.x), "=f"(d.y), "=f"(d.z), "=f"(d.w) : "r"(ones), "r"(packed), "f"(0.0f));      \
+    return {d.x, d.y};                                                                                   \
+  }
+ASV_CUDA_GROUP_SUMS(f16_group_sums, "f16", 0x3c003c00)
+ASV_CUDA_GROUP_SUMS(bf16_group_sums, "bf16", 0x3f803f80)
+#undef ASV_CUDA_GROUP_SUMS
+
+ASV_CUDA_INLINE __half full_warp_sum(__half value) {
+  u32 sums = bits_as<unsigned short>(value), unused;
+#pragma unroll
+  for (int stage = 0; stage < 2; ++stage) {  // Half accumulators come packed, as the next product takes them.
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0, %1}, {%2, %2}, {%3}, {%4, %4};"
+                 : "=r"(sums), "=r"(unused) : "r"(0x3c003c00), "r"(sums), "r"(0));
+  }
+  return bits_as<__half>(sums);
+}
+
+ASV_CUDA_INLINE __nv_bfloat16 full_warp_sum(__nv_bfloat16 value) {
+  const u32 groups = bits_as<u32>(__float22bfloat162_rn(bf16_group_sums(bits_as<unsigned short>(value))));
+  return __float22bfloat162_rn(bf16_group_sums(groups)).x;
+}
+
+// Even groups take the x of their own lanes and the next group's, and odd groups the y. The components
+// cannot be parted by zeros in A, since 0 * infinity in one would spoil the other.
+ASV_CUDA_INLINE u32 part_components(u32 pair) {
+  return __byte_perm(pair, from_lane_xor(pair, 4), lane() & 4 ? 0x7632 : 0x5410);
+}
+
+// x and y as two rows of A, summed over four lanes. tf32 keeps 11 bits of each: two of the five roundings.
+ASV_CUDA_INLINE float2 sum_of_four_pairs(float2 pair) {
+  float4 d;
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%7, %7, %7, %7};"
+               : "=f"(d.x), "=f"(d.y), "=f"(d.z), "=f"(d.w)
+               : "r"(__float_as_uint(pair.x)), "r"(__float_as_uint(pair.y)), "r"(0x3f800000), "f"(0.0f));
+  return {d.x, d.z};
+}
+
+ASV_CUDA_INLINE __half2 full_warp_sum(__half2 pair) {
+  return __float22half2_rn(sum_of_four_pairs(f16_group_sums(part_components(bits_as<u32>(pair)))));
+}
+
+ASV_CUDA_INLINE __nv_bfloat162 full_warp_sum(__nv_bfloat162 pair) {
+  return __float22bfloat162_rn(sum_of_four_pairs(bf16_group_sums(part_components(bits_as<u32>(pair)))));
+}
+#endif
+
+#if ASV_CUDA_ARCH == 900  // Only Hopper is known to have this product, and to be quick at it.
+// An f64 mma adds its four terms one after another, which is a level more than a tree has. So half of A is
+// zeros: `first` sums lanes 0 and 1 of two groups, and `second` their lanes 2 and 3.
+struct PairSums {
+  double2 first, second;
 };
 
-template <class T> ASV_CUDA_INLINE Rows mma_16_bit(Rows a, u32 b) {
-  Rows d;
-  if constexpr (same<T, __half>) {
-    asm volatile("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0, %1}, {%2, %3}, {%4}, {%5, %5};"
-                 : "=r"(d.upper), "=r"(d.lower) : "r"(a.upper), "r"(a.lower), "r"(b), "r"(0));
-  } else {
-    float4 c;
-    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6},"
-                 " {%7, %7, %7, %7};"
-                 : "=f"(c.x), "=f"(c.y), "=f"(c.z), "=f"(c.w) : "r"(a.upper), "r"(a.lower), "r"(b), "f"(0.0f));
-    d = {bits_as<u32>(__floats2bfloat162_rn(c.x, c.y)), bits_as<u32>(__floats2bfloat162_rn(c.z, c.w))};
-  }
+ASV_CUDA_INLINE PairSums pair_sums(double value) {
+  const bool late = lane() & 2;
+  PairSums d;
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%7, %7, %7, %7};"
+               : "=d"(d.first.x), "=d"(d.first.y), "=d"(d.second.x), "=d"(d.second.y)
+               : "d"(late ? 0.0 : 1.0), "d"(late ? 1.0 : 0.0), "d"(value), "d"(0.0));
   return d;
 }
 
-template <class T> constexpr u32 two_ones = same<T, __half> ? 0x3c003c00u : 0x3f803f80u;
-
-template <class T> ASV_CUDA_INLINE u32 sums_of_fours(u32 packed) {
-  return mma_16_bit<T>({two_ones<T>, two_ones<T>}, packed).upper;
+ASV_CUDA_INLINE double sum_of_eight(double value) {
+  const PairSums pairs = pair_sums(value);
+  const double2 fours = combine(Sum{}, pairs.first, pairs.second);
+  return combine(Sum{}, fours.x, fours.y);
 }
 
-template <class T> ASV_CUDA_INLINE T sum_16_bit(T value) {
-  return bits_as<T>(sums_of_fours<T>(sums_of_fours<T>(bits_as<unsigned short>(value))));
+// Those zeros turn an infinity into NaN, so a warp that has one, or could reach one, sums again by shuffles.
+// As a float, the top word is finite just when the double is below 2^1017. That spares the f64 pipe a test.
+ASV_CUDA_INLINE bool any_is_huge(double value) {
+  return __any_sync(all_lanes, !(fabsf(__int_as_float(__double2hiint(value))) < __int_as_float(0x7f800000)));
 }
 
-// The components are parted by masking, not by zeros in A: 0 * infinity would spoil the other one.
-template <class T, class Pair> ASV_CUDA_INLINE Pair sum_16_bit_pair(Pair pair) {
-  const u32 both = bits_as<u32>(pair);
-  const Rows partial = {sums_of_fours<T>(both & 0xffffu), sums_of_fours<T>(both & 0xffff0000u)};
-  const Rows total = mma_16_bit<T>(partial, two_ones<T>);
-  return bits_as<Pair>(__byte_perm(total.upper, total.lower, 0x5410));
+ASV_CUDA_INLINE double full_warp_sum(double value) {
+  const bool redo = any_is_huge(value);
+  double total = butterfly<Sum, 4>(sum_of_eight(value));
+  if (__builtin_expect(redo, 0)) total = compact_sum(value);
+  return total;
 }
 
-ASV_CUDA_INLINE __half full_warp_sum(__half value) { return sum_16_bit(value); }
-ASV_CUDA_INLINE __nv_bfloat16 full_warp_sum(__nv_bfloat16 value) { return sum_16_bit(value); }
-ASV_CUDA_INLINE __half2 full_warp_sum(__half2 pair) { return sum_16_bit_pair<__half>(pair); }
-ASV_CUDA_INLINE __nv_bfloat162 full_warp_sum(__nv_bfloat162 pair) { return sum_16_bit_pair<__nv_bfloat16>(pair); }
+ASV_CUDA_INLINE double2 full_warp_sum(double2 pair) {
+  const double folded = fold_halves(pair);
+  const bool redo = any_is_huge(folded);
+  const PairSums halves = pair_sums(sum_of_eight(folded));
+  double2 total = {halves.first.x, halves.second.x};
+  if (__builtin_expect(redo, 0)) total = compact_sum(pair);
+  return total;
+}
+#else
+ASV_CUDA_INLINE double2 full_warp_sum(double2 pair) { return sum_by_halves(pair); }
 #endif
 
 }  // namespace detail
