@@ -22,7 +22,7 @@ MULTIPLES = (1, 2, 3, 4)
 
 
 def _line(steps: list[int], times: list[float]) -> tuple[float, float]:
-    """The intercept as a share of the first time, which is the one the suite takes, and the worst residual."""
+    """The intercept as a share of the first time, which is the suite's, and the worst residual."""
     slope, intercept = np.polyfit(steps, times, 1)
     return intercept / times[0], np.abs((slope * np.array(steps) + intercept) / times - 1).max()
 
@@ -33,7 +33,8 @@ def _is_linear() -> bool:
     for case in SAMPLE:
         for impl in ("tuned", "cub"):
             chain = chain_of(case, impl)
-            trips = [multiple * chain.trips_for(THROUGHPUT_SECONDS) for multiple in MULTIPLES]
+            usual = chain.trips_for(THROUGHPUT_SECONDS)
+            trips = [multiple * usual for multiple in MULTIPLES]
             full = _line([chain.steps(each) for each in trips], [chain.seconds(each) for each in trips])
             trips = [multiple * LATENCY_TRIPS for multiple in MULTIPLES]
             alone = _line(trips, [chain.cycles(each) for each in trips])

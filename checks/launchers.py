@@ -72,10 +72,10 @@ def check() -> bool:
     for name, make in LIBRARIES.items():
         try:
             call = make()
-        except ImportError as error:
-            print(f"{name}: skipped ({error})")
+            call()
+        except Exception as error:  # Not installed, or broken in a way of its own.
+            print(f"{name}: skipped, since it cannot launch here ({error!r})")
             continue
-        call()
         loops[f"{name} {importlib.import_module(name).__version__}"] = PythonLoop(call)
     native, ratios = empty_launch("native", 3), {}
     for name, loop in loops.items():

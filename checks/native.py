@@ -37,18 +37,15 @@ def check() -> bool:
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "standalone")
-        _output(
-            "nvcc", "-O2", f"-arch={device.arch()}", Path(__file__).with_name("standalone.cu"), "-o", program
-        )
+        source = Path(__file__).with_name("standalone.cu")
+        _output("nvcc", "-O2", f"-arch={device.arch()}", source, "-o", program)
         for _ in range(TURNS):  # In turn, since the host's speed drifts.
             theirs.append([float(line) for line in _output(program).split()])
             ours.append([_ours(*case) for case in CASES])
     medians = np.median([ours, theirs], axis=1) * 1e6
     errors = medians[0] / medians[1] - 1
     for (stage, args), one, other, error in zip(CASES, *medians, errors, strict=True):
-        print(
-            f"{stage.name.lower():8}{args:3} arguments: ours {one:.2f} µs, nvcc's {other:.2f} µs, {error:+.1%}"
-        )
+        print(f"{stage.name.lower():8}{args:3} args: ours {one:.2f} µs, nvcc's {other:.2f} µs, {error:+.1%}")
     return bool(np.abs(errors).max() <= 0.1)
 
 

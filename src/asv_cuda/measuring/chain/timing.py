@@ -1,6 +1,8 @@
 """Run a chain on the GPU, check the very launch that was timed, and give the cost of one step."""
 
+import functools
 import statistics
+from pathlib import Path
 
 import cupy
 import numpy as np
@@ -13,11 +15,14 @@ from .formats import Array
 from .workload import Workload
 
 WARP = 32
-_BATCHES = 3
-# A launch, with the kernel's prologue and epilogue, takes about 5 µs: well under 1% of this.
-THROUGHPUT_SECONDS = 1e-3
-_PILOT_TRIPS = 8
 LATENCY_TRIPS = 64
+# A launch, with the kernel's prologue and epilogue, takes 5 to 10 µs: well under 1% of this.
+THROUGHPUT_SECONDS = 2e-3
+# The schedulers favour some warps, so a wave ends with the GPU part empty. The next wave fills that.
+WAVES = 4
+_BATCHES = 3
+_VERIFY = Path(__file__).with_name("verify.cu")
+_NONE_WRONG = 2**32 - 1
 
 
 class Chain:
@@ -37,9 +42,9 @@ class Chain:
 
     @property
     def filling_threads(self) -> int:
-        """One wave: as many as the GPU holds at once."""
+        """A whole number of waves, each as many as the GPU holds at once."""
         blocks = cupy.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(self._kernel.kernel.ptr, BLOCK, 0)
-        return blocks * BLOCK * device.properties()["multiProcessorCount"]
+        return WAVES * blocks * BLOCK * device.properties()["multiProcessorCount"]
 
     def throughput(self) -> float:
         """Seconds per warp's step, with the GPU full."""
@@ -55,8 +60,12 @@ class Chain:
     def trips_for(self, seconds: float) -> int:
         """About how many trips keep a full GPU busy that long."""
         results = self.new_results(self.filling_threads)
-        pilot = min(device.durations(lambda: self.launch(results, _PILOT_TRIPS), 2))
-        return max(_PILOT_TRIPS, round(seconds / pilot * (_PILOT_TRIPS + 1)))
+        trips = 1
+        while (
+            pilot := device.durations(functools.partial(self.launch, results, trips), 1)[0]
+        ) < seconds / 16:
+            trips *= 4
+        return max(1, round(seconds / pilot * (trips + 1)) - 1)
 
     def seconds(self, trips: int) -> float:
         """The time of one launch that fills the GPU."""
@@ -101,28 +110,25 @@ class Chain:
         return rows
 
     def _check(self, results: cupy.ndarray, trips: int) -> None:
+        device.wait()  # The upload below would wait for a hung kernel for ever.
         form, seeds = self._workload.format, self._workload.seeds
         expected = np.broadcast_to(self._workload.expected(self.steps(trips)), seeds.shape)
         defined = np.zeros_like(seeds)
         defined[:, self._lanes] = 0xFF
-        wanted, care = (self._padded(raw).view(np.uint32) for raw in (expected, defined))
-        rows = device.fetch(results)
-        for first, repeats in _whole_repeats(rows.view(np.uint32), len(wanted)):
-            count = repeats.shape[1]
-            wrong = (repeats ^ wanted[:count]) & care[:count]
-            if wrong.any():
-                repeat, row, _ = np.argwhere(wrong)[0]
-                thread = first + repeat * count + row
-                got, want = (
-                    form.decode(raw[None, : form.size])[0] for raw in (rows[thread], wanted[row].view("u1"))
-                )
-                raise WrongResult(
-                    f"The result is wrong: after {self.steps(trips)} steps, lane {thread % WARP} of warp "
-                    f"{thread // WARP} holds {got.tolist()}, and NumPy gives {want.tolist()}."
-                )
-
-
-def _whole_repeats(rows: Array, period: int) -> list[tuple[int, Array]]:
-    """Rows as [repeat, row, word], and then the part repeat at the end, each after its first row's index."""
-    whole = len(rows) // period * period
-    return [(0, rows[:whole].reshape(-1, period, rows.shape[1])), (whole, rows[None, whole:])]
+        pattern = np.stack([self._padded(raw).view(np.uint32) for raw in (expected, defined)], axis=-1)
+        words, first_wrong = len(results) * form.words, device.filled(1, np.uint32, 0xFF)
+        arguments = (
+            results,
+            np.uint32(words),
+            cupy.asarray(pattern),
+            np.uint32(pattern.size // 2),
+            first_wrong,
+        )
+        device.kernel(_VERIFY, "verify")((-(-words // BLOCK),), (BLOCK,), arguments)
+        if (word := device.fetch(first_wrong).item()) != _NONE_WRONG:
+            thread, rows = word // form.words, expected.reshape(-1, form.size)
+            got, want = form.decode(np.stack([results[thread].get()[: form.size], rows[thread % len(rows)]]))
+            raise WrongResult(
+                f"The result is wrong: after {self.steps(trips)} steps, lane {thread % WARP} of warp "
+                f"{thread // WARP} holds {got.tolist()}, and NumPy gives {want.tolist()}."
+            )
