@@ -20,7 +20,7 @@ class Launch(GpuBenchmark):
     params = [PATHS, ARGS]
     param_names = ["path", "args"]
     # Launches a batch, and pairs of batches. No batch comes near filling the launch queue.
-    sizes = {Stage.ENQUEUE: (16, 64), Stage.SYNC: (4, 96), Stage.ASYNC: (64, 16)}
+    sizes = {Stage.ENQUEUE: (15, 64), Stage.SYNC: (3, 128), Stage.ASYNC: (63, 16)}
 
     def prepare(self, path: str, args: int) -> None:
         self.case = path, args
@@ -71,7 +71,7 @@ class Overhead(GpuBenchmark):
 
     @series(unit="x native", version="1", limit=None)
     def track_enqueue_ratio(self, path: str, args: int) -> float:
-        return alternate(*self.loops, Stage.ENQUEUE, launches=16, pairs=32).ratio
+        return alternate(*self.loops, Stage.ENQUEUE, launches=15, pairs=32).ratio
 
 
 class Start(GpuBenchmark):
@@ -98,7 +98,7 @@ class Start(GpuBenchmark):
 
 
 class Tail(GpuBenchmark):
-    """The 99th percentile of single enqueues, each on an idle GPU."""
+    """The 99th percentile of single enqueues."""
 
     params = [PATHS]
     param_names = ["path"]
@@ -108,7 +108,7 @@ class Tail(GpuBenchmark):
 
     def measured(self, path: str) -> paired.Paired:
         return paired.shared(
-            ("tail", path), lambda: alternate(*self.loops, Stage.ENQUEUE, launches=1, pairs=500)
+            ("tail", path), lambda: alternate(*self.loops, Stage.ENQUEUE, launches=15, pairs=64)
         )
 
     @shown
@@ -123,16 +123,16 @@ class Tail(GpuBenchmark):
 class Gap(GpuBenchmark):
     """From one empty kernel to the next on the device, when the host has queued them all."""
 
-    params = [["stream", "graph"]]
-    param_names = ["queue"]
+    def prepare(self) -> None:
+        self.work = queued.back_to_back(device.load(*empty_kernel(0)), queued.KERNELS)
 
-    def prepare(self, queue: str) -> None:
-        work = queued.back_to_back(device.load(*empty_kernel(0)), queued.KERNELS)
-        self.work = work if queue == "stream" else queued.captured(work).launch
-
-    @series(unit="seconds", version="1", limit=0.03)
-    def track_gap(self, queue: str) -> float:
+    @shown  # It is steady within a process, but differs by 5% from one to the next.
+    def track_stream(self) -> float:
         return queued.seconds_once_queued(self.work) / queued.KERNELS
+
+    @series(unit="seconds", version="1", limit=0.01)
+    def track_graph(self) -> float:
+        return queued.seconds_once_queued(queued.captured(self.work).launch) / queued.KERNELS
 
 
 class Graph(GpuBenchmark):

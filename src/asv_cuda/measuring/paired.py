@@ -1,12 +1,15 @@
 """Time something on the host beside a control, so that the host's moods cancel."""
 
 import gc
-import statistics
-from collections.abc import Callable, Hashable
+import random
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-Batch = Callable[[], float]
-"""Runs a short batch, and returns its seconds per call."""
+import numpy as np
+from numpy.typing import NDArray
+
+Batch = Callable[[], Sequence[float]]
+"""Runs a short batch, and returns the clock's reading before its first call and after each."""
 
 _WARM_PAIRS = 2
 _shared: dict[Hashable, "Paired"] = {}
@@ -14,36 +17,49 @@ _shared: dict[Hashable, "Paired"] = {}
 
 @dataclass(frozen=True)
 class Paired:
-    subject: list[float]
-    control: list[float]
+    """The seconds of every call, as [batch, place in the batch]."""
+
+    subject: NDArray[np.float64]
+    control: NDArray[np.float64]
 
     @property
     def seconds(self) -> float:
-        return statistics.median(self.subject)
+        return float(np.median(self.subject.mean(axis=1)))
 
     @property
     def ratio(self) -> float:
-        return statistics.median(a / b for a, b in zip(self.subject, self.control, strict=True))
+        """The median ratio at each place in a batch, weighted by the control's time there.
+
+        Most batches hold a call that the host interrupted, so a ratio of whole batches is far noisier.
+        """
+        ratios = np.median(self.subject / self.control, axis=0)
+        return float(np.average(ratios, weights=np.median(self.control, axis=0)))
 
     @property
     def tail(self) -> float:
-        return _percentile_99(self.subject)
+        return float(np.percentile(self.subject, 99))
 
     @property
     def tail_ratio(self) -> float:
-        return self.tail / _percentile_99(self.control)
+        return self.tail / float(np.percentile(self.control, 99))
 
 
 def alternate(subject: Batch, control: Batch, pairs: int) -> Paired:
-    """Strictly in turn, so that each always finds the caches as the other left them."""
+    # A seeded coin says which goes first. In strict turns, each would keep to its own slots of the
+    # driver's ring buffers, and two identical launches have come out 7% apart that way.
+    coin = random.Random(0)
+    batches = subject, control
+    stamps: tuple[list[Sequence[float]], ...] = [], []
     was_collecting = gc.isenabled()
     gc.disable()  # A collection costs what earlier cases left on the heap.
     try:
-        times = [(subject(), control()) for _ in range(_WARM_PAIRS + pairs)][_WARM_PAIRS:]
+        for order in coin.choices([(0, 1), (1, 0)], k=_WARM_PAIRS + pairs):
+            for side in order:
+                stamps[side].append(batches[side]())
     finally:
         if was_collecting:
             gc.enable()
-    return Paired([a for a, _ in times], [b for _, b in times])
+    return Paired(*(np.diff(side[_WARM_PAIRS:]) for side in stamps))
 
 
 def shared(key: Hashable, measure: Callable[[], Paired]) -> Paired:
@@ -51,7 +67,3 @@ def shared(key: Hashable, measure: Callable[[], Paired]) -> Paired:
     if key not in _shared:
         _shared[key] = measure()
     return _shared[key]
-
-
-def _percentile_99(values: list[float]) -> float:
-    return statistics.quantiles(values, n=100, method="inclusive")[98]

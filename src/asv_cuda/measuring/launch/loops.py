@@ -7,7 +7,6 @@ import ctypes
 import enum
 import functools
 from collections.abc import Callable, Sequence
-from itertools import repeat
 from pathlib import Path
 from time import perf_counter
 from typing import Any, Protocol
@@ -33,8 +32,8 @@ class Stage(enum.IntEnum):
 
 
 class Loop(Protocol):
-    def batch(self, stage: Stage, count: int) -> float:
-        """Synchronise, launch `count` times, and return the seconds per launch."""
+    def batch(self, stage: Stage, count: int) -> Sequence[float]:
+        """Synchronise, then launch `count` times, or once for START. See `paired.Batch`."""
 
 
 @functools.cache
@@ -47,34 +46,39 @@ class PythonLoop:
     def __init__(self, call: Callable[[], object]) -> None:
         self._call = call
 
-    def batch(self, stage: Stage, count: int) -> float:
-        if stage is Stage.START:
-            return sum(self._until_running() for _ in range(count)) / count
-        call, synchronise = self._call, cupy.cuda.runtime.deviceSynchronize
+    def batch(self, stage: Stage, count: int) -> Sequence[float]:
+        call, synchronise, now = self._call, cupy.cuda.runtime.deviceSynchronize, perf_counter
         synchronise()
-        began = perf_counter()
+        if stage is Stage.START:
+            return self._until_running()
+        stamps, places = [0.0] * (count + 1), range(1, count + 1)
         if stage is Stage.SYNC:
-            for _ in repeat(None, count):
+            stamps[0] = now()
+            for place in places:
                 call()
                 synchronise()
+                stamps[place] = now()
         else:
-            for _ in repeat(None, count):
+            stamps[0] = now()
+            for place in places:
                 call()
+                stamps[place] = now()
             if stage is Stage.ASYNC:
                 synchronise()
-        return (perf_counter() - began) / count
+                stamps[-1] = now()
+        return stamps
 
-    def _until_running(self) -> float:
+    def _until_running(self) -> Sequence[float]:
         call, flag = self._call, started_flag().words
-        cupy.cuda.runtime.deviceSynchronize()
         flag[0] = 0
         began = perf_counter()
         call()
-        while perf_counter() - began < device.DEADLINE:
+        while True:
             for _ in _POLLS:
                 if flag[0]:
-                    return perf_counter() - began
-        raise _never_started()
+                    return began, perf_counter()
+            if perf_counter() - began > device.DEADLINE and not flag[0]:
+                raise _never_started()
 
 
 class Parameters:
@@ -97,7 +101,6 @@ class _Launch(ctypes.Structure):
             for name in ("launch_kernel", "synchronize", "function", "parameters", "flag")
         ),
         ("deadline", ctypes.c_double),
-        ("seconds", ctypes.c_double),
     ]
 
 
@@ -114,12 +117,13 @@ class NativeLoop:
             device.DEADLINE,
         )
 
-    def batch(self, stage: Stage, count: int) -> float:
-        status = self._batch(ctypes.byref(self._launch), int(stage), count)
+    def batch(self, stage: Stage, count: int) -> Sequence[float]:
+        stamps = (ctypes.c_double * (count + 1))()
+        status = self._batch(ctypes.byref(self._launch), int(stage), count, stamps)
         if status == _NEVER_STARTED:
             raise _never_started()
         driver.check(status, "The launch")
-        return self._launch.seconds / count
+        return stamps[:]
 
 
 def _never_started() -> DeviceHang:

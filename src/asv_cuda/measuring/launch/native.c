@@ -13,7 +13,6 @@ struct Launch {
   void **parameters;
   volatile unsigned *flag;
   double deadline;
-  double seconds; /* the answer, for the whole batch */
 };
 
 enum Stage { ENQUEUE, SYNC, ASYNC, START };
@@ -29,32 +28,25 @@ static int launch(const struct Launch *l) {
   return l->launch_kernel(l->function, 1, 1, 1, 1, 1, 1, 0, NULL, l->parameters, NULL);
 }
 
-static int until_running(struct Launch *l) {
-  int status = l->synchronize();
-  if (status) return status;
+static int until_running(const struct Launch *l, double *stamps) {
   *l->flag = 0;
-  const double began = now();
-  if ((status = launch(l))) return status;
-  for (unsigned polls = 1; !*l->flag; ++polls)
-    if (polls % 65536 == 0 && now() - began > l->deadline) return NEVER_STARTED;
-  l->seconds += now() - began;
-  return 0;
+  stamps[0] = now();
+  const int status = launch(l);
+  for (unsigned polls = 1; !status && !*l->flag; ++polls)
+    if (polls % 65536 == 0 && now() - stamps[0] > l->deadline) return NEVER_STARTED;
+  stamps[1] = now();
+  return status;
 }
 
-/* Returns the driver's first error, NEVER_STARTED, or 0. */
-int batch(struct Launch *l, enum Stage stage, int count) {
+/* Fills count + 1 stamps. Returns the driver's first error, NEVER_STARTED, or 0. */
+int batch(const struct Launch *l, enum Stage stage, int count, double *stamps) {
   int status = l->synchronize();
-  l->seconds = 0;
-  if (stage == START) {
-    while (count-- && !status) status = until_running(l);
-    return status;
-  }
-  const double began = now();
-  while (count-- && !status) {
+  if (stage == START && !status) return until_running(l, stamps);
+  stamps[0] = now();
+  for (int place = 1; place <= count && !status; ++place) {
     status = launch(l);
-    if (stage == SYNC && !status) status = l->synchronize();
+    if (!status && (stage == SYNC || (stage == ASYNC && place == count))) status = l->synchronize();
+    stamps[place] = now();
   }
-  if (stage == ASYNC && !status) status = l->synchronize();
-  l->seconds = now() - began;
   return status;
 }
