@@ -98,5 +98,5 @@ class CudaEnvironment(Virtualenv):
             timeout=60,
         )
         if status:
-            raise util.UserError(errors.strip())
+            raise util.UserError(errors.strip() or f"Loading CUDA's libraries crashed (status {status}).")
         return json.loads(out)

@@ -1,5 +1,6 @@
 """Find every project file that a source includes, so that an edit to any of them changes its key."""
 
+import codecs
 import hashlib
 import os
 import re
@@ -31,6 +32,10 @@ def digests(source: str, folders: Sequence[Path]) -> list[tuple[str, str]]:
                 if path.is_file() and path.resolve() not in seen:
                     seen.add(path.resolve())
                     content = path.read_bytes()
+                    if content.startswith(codecs.BOM_UTF8):
+                        raise CompileError(
+                            f"NVRTC cannot read the byte order mark of {name}. Save it without one."
+                        )
                     found.append((name, hashlib.sha256(content).hexdigest()))
                     pending.append((content, (path.parent, *folders)))
     return found

@@ -52,6 +52,7 @@ def _api() -> Any:
 
 def _compile(source: str, options: Sequence[str]) -> Any:
     api = _api()
+    options = [*options, "--no-cache"]  # Its own cache would start the driver, and we could not vouch for it.
     _, program = api.nvrtcCreateProgram(source.encode(), b"unit.cu", 0, [], [])
     (status,) = api.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
     if status:
