@@ -47,7 +47,7 @@ def _exactly_summable(random: np.random.Generator, shape: tuple[int, ...], preci
 
 def _arrange_contests(seeds: Array, form: Format, op: str) -> None:
     """Make lower words decide some groups, and the lane that is fed back win half of them."""
-    for word in range(1, form.words):
+    for word in range(2 if form.name == "F128" else 1, form.words):  # Its lowest word is always zero here.
         tied = seeds[2 * word :: 8]
         tied[:, :, 4 * word :] = tied[:, :1, 4 * word :]
     for group in seeds[::2]:

@@ -69,6 +69,7 @@ template <class Read> __device__ void time_reads(u64* out, int trips, Read read)
   out[2] = sink;
 }
 
-extern "C" __global__ void read_clock(u64* out, int trips) { time_reads(out, trips, short_cycles); }
-extern "C" __global__ void read_clock64(u64* out, int trips) { time_reads(out, trips, cycles); }
-extern "C" __global__ void read_globaltimer(u64* out, int trips) { time_reads(out, trips, nanoseconds); }
+// Lambdas, since a function pointer is not always inlined.
+extern "C" __global__ void read_clock(u64* out, int trips) { time_reads(out, trips, [] { return short_cycles(); }); }
+extern "C" __global__ void read_clock64(u64* out, int trips) { time_reads(out, trips, [] { return cycles(); }); }
+extern "C" __global__ void read_globaltimer(u64* out, int trips) { time_reads(out, trips, [] { return nanoseconds(); }); }

@@ -20,6 +20,7 @@ template <bool Coherent> __device__ __forceinline__ u64 load(u64 address) {
   return address;
 }
 
+// `next` must be a lambda. A function pointer is not always inlined, and the calls would be timed.
 template <class Pointer, class Load> __device__ u64 timed_walk(Pointer& at, int lead, int steps, Load next) {
   u64 start;
 #pragma unroll 1  // The first pass runs the same code untimed, to warm the instruction cache and the TLB.
@@ -50,7 +51,7 @@ __device__ void follow(u32 sm, u32* claim, u64 base, const u32* order, u32 lines
   }
   if (threadIdx.x > 0 || atomicAdd(&outcome->bad_links, 0)) return;
   u64 at = line(base, order, first);
-  outcome->cycles = timed_walk(at, lead, steps, load<Coherent>);
+  outcome->cycles = timed_walk(at, lead, steps, [](u64 address) { return load<Coherent>(address); });
   outcome->end = (at - base) / line_bytes;  // The sink, which the host checks.
 }
 
