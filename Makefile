@@ -7,7 +7,7 @@ DRIVER := $(shell timeout 20 nvidia-smi --query-gpu=driver_version --format=csv,
 CUDA ?= $(shell [ "$(or $(DRIVER),580)" -ge 580 ] && echo cu13 || echo cu12)
 INSTALLED := .venv/installed-$(CUDA)
 
-.PHONY: run test lint install
+.PHONY: run test lint sanitize install
 
 # The site is published even when a case fails, since it shows which.
 run: install
@@ -31,3 +31,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(CUDA),dev]"
 	touch $@
+
+# Needs a GPU, and compute-sanitizer from the CUDA toolkit.
+sanitize: install
+	for tool in memcheck synccheck; do \
+		compute-sanitizer --tool $$tool --error-exitcode 1 $(BIN)/python -m pytest -q tests/gpu/test_header.py || exit; \
+	done

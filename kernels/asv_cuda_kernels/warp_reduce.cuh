@@ -369,11 +369,12 @@ ASV_CUDA_GROUP_SUMS(bf16_group_sums, "bf16", 0x3f803f80)
 #undef ASV_CUDA_GROUP_SUMS
 
 ASV_CUDA_INLINE __half full_warp_sum(__half value) {
-  u32 sums = bits_as<unsigned short>(value), unused;
+  u32 sums = bits_as<unsigned short>(value);
 #pragma unroll
   for (int stage = 0; stage < 2; ++stage) {  // Half accumulators come packed, as the next product takes them.
-    asm volatile("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0, %1}, {%2, %2}, {%3}, {%4, %4};"
-                 : "=r"(sums), "=r"(unused) : "r"(0x3c003c00), "r"(sums), "r"(0));
+    asm volatile("{.reg .b32 unused;"
+                 " mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0, unused}, {%1, %1}, {%0}, {%2, %2};}"
+                 : "+r"(sums) : "r"(0x3c003c00), "r"(0));
   }
   return bits_as<__half>(sums);
 }
