@@ -21,9 +21,9 @@ class Codegen:
         self.code = compiled(REDUCTIONS[kernel], "tuned", arch, [("tuned", each) for each in known]).code
 
     @series(unit="instructions", version="1", limit=None, exact=True)
-    def track_instructions(self, kernel: str, arch: str) -> float:
+    def track_instructions(self, kernel: str, arch: str) -> dict[str, int]:
         """The whole timing kernel, which holds 16 reductions."""
-        return self.code.instructions
+        return self.code.opcodes
 
     @series(unit="registers", version="1", limit=0, exact=True)
     def track_registers(self, kernel: str, arch: str) -> float:

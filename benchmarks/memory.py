@@ -15,11 +15,11 @@ class Memory(GpuBenchmark):
     def prepare(self, level: str) -> None:
         levels.require(level)
 
-    @series(unit="cycles", version="1", limit=0.02)
+    @series(unit="cycles", version="1", limit=0.02, control=True)
     def track_latency(self, level: str) -> float:
         return _latency(level).cycles
 
-    @series(unit="seconds", version="1", limit=0.02)
+    @series(unit="seconds", version="1", limit=0.02, control=True)
     def track_latency_seconds(self, level: str) -> float:
         """The same, converted at the measured clock rate."""
         return _latency(level).seconds
@@ -34,7 +34,7 @@ class _Cell(GpuBenchmark):
     def prepare(self, source: str, target: str) -> None:
         peers.connect(self.kind, source, target)
 
-    @series(unit="seconds", version="1", limit=None)
+    @series(unit="seconds", version="1", limit=None, control=True)
     def track_latency(self, source: str, target: str) -> float:
         return peers.seconds(self.kind, source, target)
 

@@ -10,6 +10,8 @@ from asv_cuda.measuring.chain.timing import Chain
 
 from ._reductions import DTYPES, IMPLS, NARROW_DTYPES, NARROW_WIDTHS, OPS, Reduction, compiled
 
+PEERS = {"impl": ["cub", "cg"]}
+
 
 def chain_of(case: Reduction, impl: str) -> Chain:
     arch = device.arch()
@@ -22,12 +24,12 @@ class _Chained(GpuBenchmark):
     timeout = 600  # The first case may have to compile.
     chain: Chain
 
-    @series(unit="seconds", version="1", limit=0.01)
+    @series(unit="seconds", version="1", limit=0.01, control=PEERS)
     def track_throughput(self, *case: Any) -> float:
         """Time per warp's reduction, with the GPU full."""
         return self.chain.throughput()
 
-    @series(unit="cycles", version="1", limit=0.01)
+    @series(unit="cycles", version="1", limit=0.01, control=PEERS)
     def track_latency(self, *case: Any) -> float:
         """Cycles per reduction, for one warp alone."""
         return self.chain.latency()
@@ -51,7 +53,7 @@ class NarrowReduce(_Chained):
         self.chain = chain_of(Reduction(op, dtype, width), impl)
 
 
-class Glue(_Chained):
+class Glue(GpuBenchmark):
     """What the chain costs with no reduction in it, by the size of the value. The others include this."""
 
     params = [["I32", "I64", "I128"]]
@@ -61,3 +63,11 @@ class Glue(_Chained):
         functors = {name: f"timing::GlueOnly<{FORMATS[name].words}>" for name in self.params[0]}
         kernel = build.catalogue(build.HEADERS / "chain.cuh", functors, device.arch()).kernel(dtype)
         self.chain = Chain(kernel, reductions.identity(dtype))
+
+    @series(unit="seconds", version="1", limit=0.01, control=True)
+    def track_throughput(self, dtype: str) -> float:
+        return self.chain.throughput()
+
+    @series(unit="cycles", version="1", limit=0.01, control=True)
+    def track_latency(self, dtype: str) -> float:
+        return self.chain.latency()

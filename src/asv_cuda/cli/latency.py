@@ -46,8 +46,9 @@ def _ladder() -> list[dict[str, Any]]:
     from ..measuring.memory import levels
 
     rungs = []
-    with output.progress() as progress:
-        for size in progress.track(levels.ladder_sizes(), description="Working sets"):
+    with output.progress(len(levels.ladder_sizes())) as step:
+        for size in levels.ladder_sizes():
+            step("Working sets")
             rung = {"bytes": size, "cycles": None, "seconds": None, "skipped": None}
             try:
                 rungs.append(rung | levels.rung(size)._asdict())

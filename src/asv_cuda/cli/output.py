@@ -1,33 +1,37 @@
 """What the commands share in showing and saving their results."""
 
+import contextlib
 import json
 import os
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich import box
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import Progress
 from rich.table import Table
 
-from ..errors import Problem
 from ..files import replacing
 
 JSON_FORMAT = 1
+_REDRAW = 0.1
 # Markup is off, so that brackets in a name or an error stay text.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 
-def _writable(path: Path | None) -> Path | None:
+def writable(path: Path | None) -> Path | None:
     """Checked first, so that a slip in the path does not cost the measurement."""
     if path is None:
         return None
     if path.exists() and not path.is_file():
-        raise Problem(f"{path} is not a plain file. Give --json a file's name.")
+        raise typer.BadParameter(f"{path} is not a plain file. Give a file's name.")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise Problem(
+        raise typer.BadParameter(
             f"{path} cannot be written, since {path.parent} is not a writable folder. Choose another."
         )
     return path
@@ -35,19 +39,41 @@ def _writable(path: Path | None) -> Path | None:
 
 JsonOption = Annotated[
     Path | None,
-    typer.Option("--json", metavar="FILE", callback=_writable, help="Also write the results here."),
+    typer.Option("--json", metavar="FILE", callback=writable, help="Also write the results here."),
 ]
 
 
-def save(path: Path | None, content: dict[str, Any]) -> None:
+BenchOption = Annotated[
+    list[str] | None,
+    typer.Option("--bench", "-b", metavar="REGEX", help="Only the cases that match, as in asv. May repeat."),
+]
+
+
+def write(path: Path | None, text: str) -> None:
     if path:
         with replacing(path.resolve()) as scratch:
-            scratch.write_text(json.dumps({"format": JSON_FORMAT, **content}, indent=1) + "\n")
+            scratch.write_text(text, encoding="utf-8", errors="replace")
 
 
-def progress() -> Progress:
-    # Redrawn by its caller, between measurements: a thread that did so would run during them.
-    return Progress(console=err, transient=True, auto_refresh=False, disable=not err.is_terminal)
+def save(path: Path | None, content: dict[str, Any]) -> None:
+    write(path, json.dumps({"format": JSON_FORMAT, **content}, allow_nan=False) + "\n")
+
+
+@contextlib.contextmanager
+def progress(total: int) -> Iterator[Callable[[str], None]]:
+    """Yields a function to call before each step. A thread that redrew would run during measurements."""
+    with Progress(console=err, transient=True, auto_refresh=False, disable=not err.is_terminal) as bar:
+        task, redrawn, done = bar.add_task("", total=total), 0.0, 0
+
+        def step(description: str) -> None:
+            nonlocal redrawn, done
+            done += 1
+            if time.monotonic() - redrawn > _REDRAW:
+                text = escape(f"{description:48.48}")
+                bar.update(task, completed=done, total=max(total, done), description=text, refresh=True)
+                redrawn = time.monotonic()
+
+        yield step
 
 
 def table(labels: list[str], values: list[str]) -> Table:
@@ -63,13 +89,3 @@ def table(labels: list[str], values: list[str]) -> Table:
 def show(title: str, content: Table) -> None:
     out.print(f"\n{title}", style="bold")
     out.print(content)
-
-
-def quantity(value: float, unit: str) -> str:
-    """Seconds get a prefix. Other units are left to the table's title."""
-    if unit != "seconds":
-        return f"{value:.0f}" if value >= 1000 else f"{value:.4g}"
-    for scale, name in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")):
-        if value >= scale:
-            return f"{value / scale:.4g} {name}"
-    return f"{value / 1e-12:.4g} ps"

@@ -6,8 +6,9 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
-from ..rounds.cases import Case, Outcome
+from ..rounds.cases import Case
 from ..rounds.runner import Runner
+from ..units import quantity
 from . import output
 
 
@@ -20,8 +21,8 @@ def as_json(runner: Runner) -> list[dict[str, Any]]:
             ),
             "unit": case.benchmark["unit"],
             "gated": case.benchmark["gated"],
-            "value": statistics.median(samples) if (samples := _samples(outcomes)) else None,
-            "spread": _spread(samples),
+            "value": statistics.median(samples) if (samples := runner.samples(case)) else None,
+            "spread": spread(samples),
             "samples": samples,
             "skipped": outcomes[-1].skipped,
             "failed": outcomes[-1].failed,
@@ -33,14 +34,14 @@ def as_json(runner: Runner) -> list[dict[str, Any]]:
 def show(runner: Runner) -> None:
     """A table for each benchmark, with its last parameter across. Rows and columns of skips are left out."""
     for name, group in itertools.groupby(runner.outcomes.items(), key=lambda item: item[0].name):
-        shown = [(case, outcomes) for case, outcomes in group if not outcomes[-1].skipped]
+        shown = [case for case, outcomes in group if not outcomes[-1].skipped]
         if not shown:
             continue
-        benchmark = shown[0][0].benchmark
+        benchmark = shown[0].benchmark
         axes = benchmark["param_names"]
         split = len(axes) - 1 if len(axes) > 1 else len(axes)
         cells = {
-            (_plain(case)[:split], _plain(case)[split:]): _cell(case, outcomes) for case, outcomes in shown
+            (_plain(case)[:split], _plain(case)[split:]): _cell(case, runner.samples(case)) for case in shown
         }
         rows, columns = (list(dict.fromkeys(keys)) for keys in zip(*cells, strict=True))
         table = output.table(axes[:split], ["".join(column) for column in columns])
@@ -53,22 +54,15 @@ def _plain(case: Case) -> tuple[str, ...]:
     return tuple(param.strip("'") for param in case.params)
 
 
-def _samples(outcomes: Sequence[Outcome]) -> list[float]:
-    """None at all if any round failed: a wrong computation has no time."""
-    values = [outcome.value for outcome in outcomes if outcome.value is not None]
-    return values if len(values) == len(outcomes) else []
-
-
-def _spread(samples: Sequence[float]) -> float | None:
+def spread(samples: Sequence[float]) -> float | None:
     """The standard deviation between processes, over the median."""
     if len(samples) < 2 or not statistics.median(samples):
         return None
     return statistics.stdev(samples) / statistics.median(samples)
 
 
-def _cell(case: Case, outcomes: Sequence[Outcome]) -> str:
-    if not (samples := _samples(outcomes)):
+def _cell(case: Case, samples: Sequence[float]) -> str:
+    if not samples:
         return "FAILED"
-    spread = _spread(samples)
-    value = output.quantity(statistics.median(samples), case.benchmark["unit"])
-    return value if spread is None else f"{value} ±{spread:.1%}"
+    value, between = quantity(statistics.median(samples), case.benchmark["unit"]), spread(samples)
+    return value if between is None else f"{value} ±{between:.1%}"

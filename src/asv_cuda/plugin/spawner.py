@@ -29,7 +29,7 @@ class _Spawner:
         self._stock = stock
         self._cases: dict[str, list[Case]] = {}
         subject = Subject(stock.env.name, stock.env.installed_commit_hash)
-        self._runner = runners.setdefault(subject, Runner(_interpreter(stock.env, stock.benchmark_dir)))
+        self._runner = runners.setdefault(subject, Runner(interpreter(stock.env, stock.benchmark_dir)))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stock, name)
@@ -47,7 +47,7 @@ class _Spawner:
         self._stock.close()
 
 
-def _interpreter(env: Any, suite: str) -> Interpreter:
+def interpreter(env: Any, suite: str) -> Interpreter:
     environ = {**os.environ, **env.env_vars, **env._global_env_vars}
     if isinstance(env, environment.ExistingEnvironment):
         return Interpreter(Path(suite), env._executable, environ)

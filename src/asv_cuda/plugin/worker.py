@@ -6,7 +6,6 @@ import io
 import json
 import sys
 import traceback
-from dataclasses import asdict
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -34,7 +33,7 @@ def _benchmark(suite: str, name: str, attributes: str) -> Any:
     return get_benchmark_from_name(suite, name, extra)
 
 
-def _measure(benchmark: Any, index: int) -> float:
+def _measure(benchmark: Any, index: int) -> Outcome:
     benchmark.set_param_idx(index)
     params = benchmark._build_params()
     if params in benchmark._skip_tuples:
@@ -48,7 +47,9 @@ def _measure(benchmark: Any, index: int) -> float:
         result = benchmark.do_run()
     finally:
         benchmark.do_teardown()
-    return result["samples"][0] if isinstance(result, dict) else result
+    return Outcome(
+        result["samples"][0] if isinstance(result, dict) else result, parts=getattr(result, "parts", None)
+    )
 
 
 def _cause(error: Exception) -> str:
@@ -62,7 +63,7 @@ def _cause(error: Exception) -> str:
 def _run(suite: str, name: str, index: int, attributes: dict[str, Any]) -> dict[str, Any]:
     spent = False
     try:
-        outcome = Outcome(value=_measure(_benchmark(suite, name, json.dumps(attributes)), index))
+        outcome = _measure(_benchmark(suite, name, json.dumps(attributes)), index)
     except Skip as skip:
         outcome = Outcome(skipped=str(skip))
     except Exception as error:
@@ -72,7 +73,7 @@ def _run(suite: str, name: str, index: int, attributes: dict[str, Any]) -> dict[
     if session and session.is_started():
         conditions = session.conditions()
         spent = spent or (outcome.failed is not None and not session.is_sound())
-    return {"outcome": asdict(outcome), "conditions": conditions, "spent": spent}
+    return {"outcome": vars(outcome), "conditions": conditions, "spent": spent}
 
 
 def _serve(pipe: Connection, suite: str) -> None:

@@ -15,7 +15,7 @@ def failures(runners: Mapping[str, Runner]) -> list[str]:
     cases = defaultdict(list)
     for where, runner in runners.items():
         for case, outcomes in runner.outcomes.items():
-            if outcomes and outcomes[-1].failed:
+            if outcomes[-1].failed:
                 cases[outcomes[-1].failed].append(f"{case}{where}")
     return [f"FAILED: {_some(names)}\n{cause}" for cause, names in cases.items()]
 
@@ -26,7 +26,7 @@ def skips(runners: Iterable[Runner]) -> list[str]:
     for runner in runners:
         timed |= bool(runner.conditions)
         for case, outcomes in runner.outcomes.items():
-            if outcomes and outcomes[-1].skipped:
+            if outcomes[-1].skipped:
                 cases[outcomes[-1].skipped].add(case)
     lines = [
         f"Skipped {_count(each)}: {reason}." for reason, each in cases.items() if reason != driver.ABSENT

@@ -1,7 +1,9 @@
 """Run the cases of one copy of the kernels, round after round."""
 
 import contextlib
-from collections.abc import Mapping
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..errors import Problem
@@ -29,15 +31,34 @@ class Runner:
         self._seen: dict[str, Any] | None = None
 
     def run(self, case: Case, attributes: Mapping[str, Any] | None = None) -> Outcome:
-        earlier = self.outcomes.setdefault(case, [])
+        earlier = self.outcomes.get(case, [])
         # A count or a skip will not change, and a failure must not be hidden by a luckier round.
         if earlier and (earlier[-1].value is None or case.benchmark["exact"]):
             return earlier[-1]
         if case in self._this_round:
             self.end_round()
         self._this_round.add(case)
-        earlier.append(self._measure(case, attributes or {}))
-        return earlier[-1]
+        outcome = self._measure(case, attributes or {})
+        self.outcomes[case] = [*earlier, outcome]
+        return outcome
+
+    def run_round(self, cases: Iterable[Case], before_each: Callable[[Case], object]) -> dict[str, float]:
+        """Returns the seconds spent, by family. The first family pays for starting the process."""
+        seconds: dict[str, float] = defaultdict(float)
+        try:
+            for case in cases:
+                before_each(case)
+                began = time.monotonic()
+                self.run(case)
+                seconds[case.name.partition(".")[0]] += time.monotonic() - began
+        finally:
+            self.end_round()
+        return {family: round(value, 3) for family, value in seconds.items()}
+
+    def samples(self, case: Case) -> list[float]:
+        """One for each round, and none at all if any round failed: a wrong computation has no time."""
+        values = [outcome.value for outcome in self.outcomes[case] if outcome.value is not None]
+        return values if len(values) == len(self.outcomes[case]) else []
 
     def end_round(self) -> None:
         self._this_round.clear()

@@ -29,10 +29,6 @@ class MachineCode:
     """The opcodes between the kernel's first and last read of the cycle counter."""
 
     @property
-    def instructions(self) -> int:
-        return sum(self.opcodes.values())
-
-    @property
     def spills(self) -> int:
         """Instructions that load or store local memory."""
         return self.opcodes.get("LDL", 0) + self.opcodes.get("STL", 0)

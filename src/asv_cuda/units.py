@@ -1,0 +1,11 @@
+"""Values as people read them."""
+
+
+def quantity(value: float, unit: str) -> str:
+    """Seconds get a prefix and a symbol. Any other unit is left for the caller to name."""
+    if unit != "seconds":
+        return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    for scale, name in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")):
+        if abs(value) >= scale * 0.99995:  # or it would round to 1000 of the next
+            return f"{value / scale:.4g} {name}"
+    return f"{value / 1e-12:.4g} ps"
