@@ -7,12 +7,14 @@ from typing import Annotated
 import typer
 
 from ..errors import Problem
+from .calibrate import calibrate
 from .doctor import doctor
+from .gate import gate
 from .latency import latency
 from .measure import measure
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (measure, doctor, latency):
+for command in (measure, doctor, latency, gate, calibrate):
     app.command()(command)
 
 

@@ -1,0 +1,123 @@
+"""`asv-cuda calibrate`"""
+
+import contextlib
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from ..errors import Problem
+from ..gate import calibration, load
+from ..machine import driver, gpus
+from ..rounds import provenance, remarks, suite
+from ..rounds.cases import Case, select
+from ..rounds.process import Interpreter
+from ..rounds.runner import Runner, discover
+from ..toolchain import versions
+from . import output
+
+_LOADS: dict[str, Any] = {"idle": contextlib.nullcontext, "loaded": load.every_core}
+_MOST_FAILED, _MOST_UNDECIDED, _LEAST_CAUGHT = 0.01, 0.05, 0.95
+_NOISIEST = 5
+
+
+def calibrate(
+    rounds: Annotated[
+        int, typer.Option(min=calibration.LEAST_ROUNDS, max=1000, help="For each of idle and loaded.")
+    ] = 40,
+    bench: output.BenchOption = None,
+    json_file: output.JsonOption = None,
+    replay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use the rounds that --json saved. Needs no GPU.")
+    ] = None,
+) -> None:
+    """Record rounds, idle and with every core loaded, and estimate how often the gate would err here."""
+    try:
+        content = json.loads(replay.read_bytes()) if replay else _record(rounds, bench)
+        output.save(json_file, content)
+        recordings = {name: calibration.Recording.from_json(content["loads"][name]) for name in _LOADS}
+    except (ValueError, LookupError, TypeError) as error:
+        raise Problem(f"{replay} is not a whole recording ({error!r}). Make one with --json.") from None
+    met = [_show(name, recording) for name, recording in recordings.items()]
+    if not all(met):
+        output.err.print(
+            "\nThe gate misses a target here. Quieten the machine, or widen the noisiest limits."
+        )
+        raise typer.Exit(1)
+
+
+def _record(rounds: int, bench: list[str] | None) -> dict[str, Any]:
+    measured_on = provenance.machine(gpus.measured(), versions.libraries())
+    if not measured_on["gpu"]:
+        raise Problem(f"Nothing can be timed: {driver.ABSENT}. Run this on a machine with a GPU.")
+    interpreter = Interpreter(suite.installed())
+    cases = [
+        c for c in select(discover(interpreter), bench) if c.benchmark["gated"] and not c.benchmark["exact"]
+    ]
+    loads = {}
+    for name, condition in _LOADS.items():
+        runner = Runner(interpreter)
+        with condition(), output.progress(rounds * len(cases)) as step:
+            for _ in range(rounds):
+                runner.run_round(cases, lambda case: step(case.name))
+                if failures := remarks.failures({"": runner}):
+                    raise Problem("\n".join(failures))
+        loads[name] = _as_json(runner, cases)
+    return {**measured_on, "loads": loads}
+
+
+def _as_json(runner: Runner, cases: list[Case]) -> dict[str, Any]:
+    timed = [case for case in cases if runner.samples(case)]
+    if not timed:
+        raise Problem("None of the chosen cases is both gated and timed. Widen --bench.")
+    return {
+        "disturbed": [bool(remarks.disturbances([each])) for each in runner.conditions],
+        "cases": [
+            {
+                "case": str(c),
+                "limit": c.limit,
+                "control": c.is_control,
+                "samples": runner.samples(c),
+            }
+            for c in timed
+        ],
+    }
+
+
+def _show(name: str, recording: calibration.Recording) -> bool:
+    """Returns whether every target is met."""
+    table, met = output.table(["of gate runs"], ["share", "target", ""]), []
+
+    def add(label: str, share: float, target: str, holds: bool) -> None:
+        table.add_row(label, f"{share:.2%}", target, "ok" if holds else "MISSED")
+        met.append(holds)
+
+    def at_most(label: str, share: float, most: float) -> None:
+        add(label, share, f"at most {most:.0%}", share <= most)
+
+    unchanged = calibration.rates(recording) or {}
+    at_most("unchanged code fails", unchanged["failed"], _MOST_FAILED)
+    at_most("unchanged code gets no verdict", unchanged["no_verdict"], _MOST_UNDECIDED)
+    for label, plant in calibration.PLANTS.items():
+        if found := calibration.rates(recording, plant):
+            add(
+                f"{label} is caught",
+                found["caught"],
+                f"at least {_LEAST_CAUGHT:.0%}",
+                found["caught"] >= _LEAST_CAUGHT,
+            )
+            at_most("  and another case is blamed", found["blamed_others"], _MOST_FAILED)
+    cases, rounds = recording.samples.shape
+    output.show(f"{name}: {rounds} rounds of {cases} cases, dealt {calibration.TRIALS} times", table)
+
+    table, spreads, limits = (
+        output.table(["case"], ["spread", "limit"]),
+        recording.spreads(),
+        recording.design.limits,
+    )
+    for index in np.argsort(-spreads / np.maximum(limits, 1e-9))[:_NOISIEST]:
+        table.add_row(recording.names[index], f"{spreads[index]:.2%}", f"{limits[index]:.0%}")
+    output.show("The noisiest for their limits", table)
+    return all(met)

@@ -1,0 +1,74 @@
+"""A report as a GitHub comment. All text from outside goes in code, where it has no effect."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from . import layout
+from .findings import Finding, Report
+
+LIMIT = 30_000
+"""Bytes. A comment takes 65,536 characters, and the workflow puts two reports in one."""
+_SPAN, _BLOCK = 200, 1500
+_FOLDED_ROWS = 25
+
+
+def render(report: Report) -> str:
+    """Every list is cut to the same length, the longest that fits. The worst come first, so they stay."""
+    for most in (200, 100, 50, 25, 12, 6, 3, 1):
+        text = "\n\n".join(_blocks(report, most)) + "\n"
+        if len(text.encode(errors="replace")) <= LIMIT:
+            break
+    return text
+
+
+def _blocks(report: Report, most: int) -> Iterator[str]:
+    yield f"### asv-cuda: {layout.headline(report)}"
+    if report.base and report.head:
+        yield "\n".join(
+            f"- {role} {_span(side.name)} at {side.commit[:8]}: {_span(side.subject)}"
+            for role, side in (("Head:", report.head), ("Merge base with", report.base))
+        )
+    if report.findings:
+        yield f"{layout.tally(report)} Measured on {_span(report.setting)}."
+    yield from map(_fenced, [*report.doubts, *report.remarks][:most])
+    sections = layout.sections(report)
+    unchanged = sections.pop(layout.UNCHANGED, [])
+    for title, findings in sections.items():
+        yield f"#### {title} ({len(findings)})\n\n{_table(findings, most)}"
+    if report.kernels:
+        lines = (f"- {_span(line, _BLOCK)}" for line in report.kernels[:most])
+        yield "#### Machine code\n\n" + "\n".join(lines) + _more(len(report.kernels) - most)
+    for case, cause in list(layout.causes(report).items())[:most]:
+        yield f"{_span(case)} failed:\n\n{_fenced(cause)}"
+    if advice := layout.advice(report):
+        yield advice
+    if unchanged:
+        summary = f"<summary>{layout.UNCHANGED} ({len(unchanged)})</summary>"
+        yield f"<details>{summary}\n\n{_table(unchanged, min(most, _FOLDED_ROWS))}\n\n</details>"
+
+
+def _table(findings: list[Finding], most: int) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+    rows = (line(map(_span, layout.row(each))) for each in findings[:most])
+    rule = line(["---", *["--:"] * (len(layout.COLUMNS) - 2), "---"])
+    return "\n".join([line(layout.COLUMNS), rule, *rows]) + _more(len(findings) - most)
+
+
+def _more(count: int) -> str:
+    return f"\n\nAnd {count} more, which the JSON report lists." if count > 0 else ""
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _span(text: str, most: int = _SPAN) -> str:
+    text = " ".join(layout.printable(text).split())[:most]
+    return text and f"{_fence(text, 1)} {text} {_fence(text, 1)}"
+
+
+def _fenced(text: str) -> str:
+    text = layout.printable(text)[:_BLOCK]
+    return f"{_fence(text, 3)}\n{text}\n{_fence(text, 3)}"

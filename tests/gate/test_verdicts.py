@@ -1,0 +1,139 @@
+"""The gate from end to end, through the real asv and git. Timed values are made up."""
+
+import json
+
+import pytest
+
+from projects import Project, without_driver
+
+A = "toy.Toy.track_time('a')"
+
+
+@pytest.fixture
+def gate(pretend_driver, tmp_path):
+    def gate(project, *args, status, sides=("main", "pr-branch")):
+        gpu = pretend_driver | {"PRETEND_GPU": "X1", "PRETEND_DRIVER": "580.1"}
+        files = ("--json", tmp_path / "report.json", "--markdown", tmp_path / "report.md")
+        output = project.cli("gate", *sides, *files, *args, status=status, env=gpu)
+        report = json.loads((tmp_path / "report.json").read_text())
+        report |= {"output": output, "markdown": (tmp_path / "report.md").read_text()}
+        report["blamed"] = [case["case"] for case in report["cases"] if case["blamed"]]
+        return report | {"cases": {case["case"]: case for case in report["cases"]}}
+
+    return gate
+
+
+def test_two_percent_is_blamed_after_a_second_look_and_nothing_else_is(toy, gate):
+    toy.branch().set_values(a=1.02e-6, b=1.5e-6, raw=9e-6)
+    report = gate(toy, status=1)
+    assert report["blamed"] == [A]
+    assert (report["cases"][A]["rounds"], report["cases"]["toy.Toy.track_time('peer')"]["rounds"]) == (12, 6)
+    assert report["cases"]["toy.Toy.track_time('b')"]["status"] == "faster"
+    for text in (report["output"], report["markdown"]):
+        assert text.index("Blamed") < text.index("1.02 µs") < text.index("Faster") < text.index("only shown")
+    assert not toy.stored()
+
+
+def test_it_compares_with_the_merge_base_in_a_clone_as_actions_checkout_leaves_it(toy, gate, tmp_path):
+    head = toy.branch().commit()
+    toy.git("checkout", "main")
+    toy.set_values(a=0.5e-6)  # Against this tip, the branch would look twice as slow.
+    clone = Project(tmp_path / "clone")
+    toy.git("init", clone.path)
+    clone.git("fetch", "--no-tags", toy.path, "+refs/heads/*:refs/remotes/origin/*")
+    clone.git("checkout", "--detach", "origin/main")
+    clone.git("merge", "--no-ff", "--no-edit", head)
+    report = gate(clone, status=0, sides=("main", head))
+    assert report["base"]["subject"] == "Begin"
+    assert report["cases"][A]["status"] == "unchanged"
+
+
+def test_a_control_that_moves_withholds_the_verdict(toy, gate):
+    toy.branch().set_values(a=1.1e-6, peer=3.3e-6)
+    report = gate(toy, status=2)
+    assert "The machine moved" in report["output"]
+    assert not report["blamed"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status", "found"),
+    [
+        (0, 1, 1, "slower"),
+        (1, 0, 0, "faster"),
+        (0, None, 1, "lost"),
+        ("1 / 0", 5, 0, "new"),
+        (0, "1 / 0", 1, "lost"),
+    ],
+)
+def test_counts_and_one_sided_cases(toy, gate, before, after, status, found):
+    toy.set_values(count=before)
+    toy.branch().set_values(count=after)
+    assert gate(toy, "-b", "count", status=status)["cases"]["toy.track_count"]["status"] == found
+
+
+@pytest.mark.parametrize(
+    ("value", "trailer", "status", "text"),
+    [
+        (1, "toy.track_* -- buys accuracy", 0, "buys accuracy"),
+        (1, "toy.Toy.* -- another case", 1, "Accept-Slowdown: CASES -- REASON"),
+        (1, "toy.track_count", 1, "accepts nothing"),
+        ("1 / 0", "* -- wrong is never fine", 1, "ZeroDivisionError"),
+    ],
+)
+def test_trailers(toy, gate, value, trailer, status, text):
+    toy.commit("Long ago\n\nAccept-Slowdown: * -- not this branch's")
+    toy.branch().set_values(f"Slow down\n\nAccept-Slowdown: {trailer}", count=value)
+    toy.commit()
+    assert text in gate(toy, "-b", "count", status=status)["output"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "note"),
+    [
+        ("limit=0.01", "limit=0.5", "its limit went from 1% to 50%"),
+        ('["peer"]})', '["peer", "a"]})', "its limit went from 1% to none"),
+        ('[["a", "b"', '[["b"', "removed from the suite"),
+    ],
+)
+def test_loosening_the_suite_needs_the_trailer(toy, gate, old, new, note):
+    toy.branch().edit("benchmarks/toy.py", old, new)
+    toy.commit()
+    assert gate(toy, "-b", "count", status=1)["cases"][A]["note"] == note
+    toy.commit("Say why\n\nAccept-Slowdown: toy.Toy.track_time -- it was noisy")
+    assert gate(toy, "-b", "count", status=0)["cases"][A]["accepted"] == "it was noisy"
+
+
+def test_no_verdict_comes_with_its_cause(toy, gate, tmp_path):
+    toy.set_values(count=None)
+    toy.branch().commit()
+    toy.git("clone", "--depth=1", "--no-single-branch", f"file://{toy.path}", tmp_path / "shallow")
+    for cause, report in {
+        "knows no commit 'nowhere'": gate(toy, status=2, sides=("main", "nowhere")),
+        "The base comes first": gate(toy, status=2, sides=("pr-branch", "main")),
+        "Nothing was compared": gate(toy, "-b", "count", status=2),
+        "fetch-depth: 0": gate(Project(tmp_path / "shallow"), status=2),
+        "asv.conf.json cannot be used": gate(Project(tmp_path), status=2),
+    }.items():
+        assert cause in report["output"]
+        assert cause in report["markdown"]
+
+
+@without_driver
+def test_with_no_gpu_there_is_no_verdict(toy):
+    toy.branch().commit()
+    assert "--static-only" in toy.cli("gate", "main", "pr-branch", status=2)
+
+
+def test_the_static_gate_blames_a_real_spill_and_a_kernel_that_does_not_compile(real, gate):
+    spill = "float a[999]; a[lane()] = value; a[lane() + 40] = 1; value = a[lane() % 64];"
+    real.branch().plant("Min", "float", spill)
+    real.plant("Max", "short", 'static_assert(sizeof(T) == 0, "planted");')
+    real.commit()
+    report = gate(real, "--static-only", "-b", "(min_F32|max_I16|sum_I64)', 'sm_90", status=1)
+    assert "codegen.Codegen.track_spills('min_F32', 'sm_90')" in report["blamed"]
+    assert {name.split("'")[1] for name in report["blamed"]} == {"min_F32", "max_I16"}
+    assert "planted" in report["output"]
+    (kernel,) = report["kernels"]
+    assert kernel.startswith("min_F32 sm_90:")
+    assert "registers" in kernel
+    assert "STL 0 →" in kernel
