@@ -1,0 +1,181 @@
+"""`asv run`, through the real asv."""
+
+import json
+import math
+import os
+import signal
+import subprocess
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from projects import ASV, PACKAGE, Project
+
+TIME = "toy.Toy.track_time"
+
+
+def processes(log):
+    found = defaultdict(list)
+    for name, pid in map(str.split, log.read_text().splitlines()):
+        found[name].append(int(pid))
+    return found
+
+
+def eventually(condition):
+    give_up = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.05)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
+
+
+def test_a_short_history_is_run_whole_and_each_commit_gets_its_own_kernels(toy):
+    first, second = toy.git("rev-parse", "HEAD"), toy.set_values(a=5e-6)
+    toy.write(f"{PACKAGE}/__init__.py", "VALUES = {'a': 9.0}")  # The working tree's must not be measured.
+    output = toy.asv(
+        "run", "HEAD~50..HEAD", env={"PYTHONPATH": f"{toy.path}/kernels:{os.getenv('PYTHONPATH', '')}"}
+    )
+    assert "shorter than HEAD~50..HEAD: taking all 2" in output
+    assert toy.result(first, TIME)[0] == pytest.approx(1e-6, rel=1e-3)
+    assert toy.result(second, TIME)[0] == pytest.approx(5e-6, rel=1e-3)
+
+
+def test_a_range_that_exists_is_taken_as_it_is(toy):
+    commits = [toy.commit(), toy.commit()]
+    assert "shorter" not in toy.asv("run", "HEAD~2..HEAD", "-b", "count")
+    assert {path.name[:8] for path in toy.result_files()} == {commit[:8] for commit in commits}
+
+
+def test_a_shallow_clone_says_how_to_get_the_rest(toy, tmp_path):
+    toy.commit()
+    toy.git("clone", "--depth=1", f"file://{toy.path}", tmp_path / "clone")
+    assert "git fetch --unshallow" in Project(tmp_path / "clone").asv("run", "HEAD~50..HEAD", "-b", "count")
+
+
+def test_an_unknown_range_is_one_message(toy):
+    assert "git does not know 'nowhere..HEAD'" in toy.asv("run", "nowhere..HEAD", status=1)
+
+
+@pytest.mark.parametrize("flags", [[], ["--interleave-rounds"]])
+def test_a_round_is_one_fresh_process_and_gives_one_sample(toy, tmp_path, flags):
+    toy.asv("run", *flags, env={"TOY_LOG": str(tmp_path / "log")})
+    seen = processes(tmp_path / "log")
+    assert len(set(seen["a"])) == 3
+    assert seen["a"] == seen["b"] == seen["raw"]
+    assert len(seen["count"]) == 1
+    assert toy.result("", TIME, "stats_repeat") == [3, 3, 3]
+
+
+def test_ordinary_benchmarks_keep_a_process_each(toy):
+    toy.write(
+        "benchmarks/cpu.py", "import os\ndef track_x(): return os.getpid()\ndef track_y(): return os.getpid()"
+    )
+    toy.asv("run", "-b", "cpu")
+    assert toy.result("", "cpu.track_x") != toy.result("", "cpu.track_y")
+
+
+def test_a_commit_without_kernels_is_skipped_and_never_falls_through_to_the_hosts(real):
+    real.git("rm", "-r", "--quiet", "kernels")
+    bare = real.commit()
+    assert "this commit has no warp reductions" in real.asv("run", "HEAD^!", "-b", "track_spills")
+    assert all(map(math.isnan, real.result(bare, "codegen.Codegen.track_spills")))
+    assert "this commit has no warp reductions" in real.provenance(bare)[0]["skipped"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("os.kill(os.getpid(), signal.SIGSEGV)", "crashed (Segmentation fault)"),
+        ("time.sleep(600)", "did not finish in 5 s"),
+        ("float('nan')", "gave nan"),
+    ],
+)
+def test_a_faulty_case_fails_alone_with_its_cause(toy, fault, cause):
+    commit = toy.set_values(a=fault)
+    assert cause in toy.asv("run", "-a", "timeout=5", status=2)
+    assert toy.result(commit, TIME) == [None, pytest.approx(2e-6, rel=1e-3), pytest.approx(3e-6, rel=1e-3)]
+    ((recorded, cases),) = toy.provenance(commit)[0]["failed"].items()
+    assert cause in recorded
+    assert cases == {TIME: [0]}
+
+
+def test_a_lucky_round_does_not_hide_a_failure(toy, tmp_path):
+    commit = toy.set_values(a="1 / (len(open(log).readlines()) > 1)")
+    toy.asv("run", "-b", "track_time", status=2, env={"TOY_LOG": str(tmp_path / "log")})
+    assert toy.result(commit, TIME)[0] is None
+
+
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_whole_files_and_no_process_and_resumes(toy, tmp_path, signal_number):
+    older = toy.set_values(b="time.sleep(600) if 'TOY_LOG' in os.environ else 2e-6", peer=None)
+    newer, log = toy.set_values(a=7e-6), tmp_path / "log"
+    log.touch()
+    asv = subprocess.Popen(
+        [*ASV, "run", "HEAD~2..HEAD"],
+        cwd=toy.path,
+        env={**os.environ, "TOY_LOG": str(log)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Ignored, under a background shell.
+    )
+    eventually(lambda: len(processes(log)["b"]) == 4)
+    asv.send_signal(signal_number)
+    assert "Traceback" not in asv.communicate(timeout=60)[0]
+    assert asv.returncode != 0
+    eventually(lambda: not is_running(processes(log)["b"][-1]))
+    assert all(map(json.loads, toy.stored().values()))
+    (finished,) = toy.result_files()
+    content = finished.read_bytes()
+
+    toy.asv("run", "HEAD~2..HEAD", "--skip-existing")
+    assert toy.result_files(newer)[0].read_bytes() == content
+    assert toy.result(older, TIME)[1] == pytest.approx(2e-6, rel=1e-3)
+
+
+def test_a_write_that_fails_midway_leaves_the_old_file(toy):
+    toy.asv("run")
+    before = toy.result_files()[0].read_bytes()
+    toy.write(
+        "half.py",
+        """
+        import json
+        dump = json.dump
+        def half(data, file, **options):
+            if "commit_hash" in data and "results" in data:
+                file.write("{"); file.flush(); raise SystemExit(9)
+            dump(data, file, **options)
+        json.dump = half
+        """,
+    )
+    toy.configure(plugins=[".asv_cuda.plugin", ".half"])
+    toy.asv("run", status=9)
+    assert toy.result_files()[0].read_bytes() == before
+
+
+def test_a_quick_run_replaces_nothing(toy):
+    toy.asv("run")
+    before = toy.stored()
+    toy.asv("run", "--quick")
+    assert toy.stored() == before
+
+
+def test_provenance_follows_the_cases_through_partial_reruns_and_goes_with_its_result(toy):
+    toy.asv("run")
+    toy.asv("run", "-b", "'b'")
+    earlier, later = toy.provenance("")
+    assert (earlier["measured"][TIME], later["measured"]) == ([0, 2], {TIME: [1]})
+    assert set(later["libraries"]) == {"cupy", "nvrtc", "cccl"}
+    toy.asv("run")
+    assert len(toy.provenance("")) == 1
+    toy.asv("rm", "-y", "machine=*")
+    assert not list(toy.path.glob("results/*/*.provenance"))

@@ -1,0 +1,115 @@
+"""The parts of the instrument that are arithmetic on the host."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from asv_cuda.machine.gpus import Gpu
+from asv_cuda.measuring import paired
+from asv_cuda.measuring.chain import reductions
+from asv_cuda.measuring.chain.formats import FORMATS
+from asv_cuda.measuring.clocks import audit, staircase, timers
+from asv_cuda.measuring.memory import chase, pairing
+from asv_cuda.rounds import remarks
+from benchmarks._reductions import REDUCTIONS
+
+
+@pytest.mark.parametrize("case", REDUCTIONS.values(), ids=REDUCTIONS)
+def test_the_table_gives_what_stepping_does(case):
+    workload = reductions.reduction(*case)
+    form, result = workload.format, np.zeros_like(workload.seeds)
+    for steps in range(1, 40):
+        result = form.encode(workload.reference(form.decode(result & workload.masks() ^ workload.seeds)))
+        np.testing.assert_array_equal(workload.expected(steps), result)
+
+
+@pytest.mark.parametrize("case", REDUCTIONS.values(), ids=REDUCTIONS)
+def test_every_step_differs_between_lanes_depends_on_the_last_and_stays_normal(case):
+    workload = reductions.reduction(*case)
+    inputs, form = workload.inputs(), workload.format
+    results = workload.reference(inputs)
+    assert (inputs != inputs[:, :, :1]).any(axis=(2, 3)).all()
+    assert (results != results[:1]).any(axis=(0, 2, 3)).mean() >= 0.4
+    assert (results[:, :, 0] != inputs[:, :, 0]).any()
+    if form.precision:
+        for values in (inputs, results):
+            assert (np.abs(values) > 2.0**-14).all() or form.precision > 11
+            assert (np.abs(values) > 1e-30).all()
+            assert (np.abs(values) < 1000).all()
+        # So that the order of the additions cannot matter, even the sum of the magnitudes is exact.
+        exact = workload.reference(np.abs(inputs))
+        np.testing.assert_array_equal(form.decode(form.encode(exact)), exact)
+
+
+def test_f128_is_binary128():
+    assert FORMATS["F128"].encode(np.array([[-1.5]])).tobytes()[::-1].hex() == "bfff8" + "0" * 27
+
+
+def test_the_ratio_cancels_drift_and_interruptions_but_not_a_slowdown():
+    random, calls = np.random.default_rng(0), itertools.count()
+
+    def side(cost):
+        def batch():
+            mood = 1 + 0.5 * np.sin(next(calls) / 40)
+            return np.cumsum([0, *(cost * mood * np.where(random.random(15) < 0.1, 20, 1))])
+
+        return batch
+
+    assert paired.alternate(side(1.05), side(1.0), 64).ratio == pytest.approx(1.05, abs=0.01)
+
+
+def test_the_generators_jump_matches_its_steps():
+    state = 12345
+    for _ in range(1000):
+        state = (state * 1664525 + 1013904223) % 2**32
+    assert staircase.advance(12345, 1000) == state
+
+
+def test_the_line_allows_an_overhead_and_notices_one_bad_lane():
+    elapsed = 30.0 * staircase.STRIDE * np.arange(1, 33) - 5000
+    assert staircase.fit(elapsed).cycles_per_step == pytest.approx(30)
+    assert staircase.fit(elapsed).worst_deviation < 1e-9
+    elapsed[20] *= 1.002
+    assert staircase.fit(elapsed).worst_deviation > audit.LINE_TOLERANCE
+
+
+def test_a_run_says_when_the_clocks_fail_or_the_gpu_is_disturbed():
+    faults = audit.Audit(staircase.Line(30, 0.01), timers.Comparison(1e9, {"host": 0.02, "events": 0})).faults
+    assert len(faults) == 2
+    seen = {"clock_faults": faults, "throttling": ["power cap"], "other_processes": 2}
+    clocks, throttling, others = remarks.disturbances([seen])
+    assert "host and %globaltimer disagree by 2.00%" in clocks
+    assert "power cap" in throttling
+    assert "2 other" in others
+    assert not remarks.disturbances([{"clock_faults": [], "throttling": None, "other_processes": None}])
+
+
+def test_a_cycle_is_seeded_and_visits_no_line_twice():
+    order = chase.random_order(1 << 20, 4096)
+    assert len(set(order)) == 4096
+    np.testing.assert_array_equal(order, chase.random_order(1 << 20, 4096))
+
+
+@pytest.mark.parametrize(("count", "blocked"), [(1, 0), (2, 0), (8, 32)])
+def test_the_matrix_has_every_pair_and_marks_those_without_access(count, blocked, capsys):
+    from asv_cuda.cli.latency import show_peers
+
+    topology = pairing.Topology(count, lambda a, b: a != b and a // 4 == b // 4)
+    assert len(set(topology.cells())) == count * (count + 1)
+    cells = []
+    for kind, (source, target) in itertools.product((pairing.LOAD, pairing.PING_PONG), topology.cells()):
+        obstacle = topology.obstacle(kind, source, target)
+        cell = {"kind": kind, "source": source, "target": target, "skipped": obstacle, "failed": None}
+        cells.append(cell | {"seconds": None if obstacle else 123e-9})
+    assert [cell["skipped"] for cell in cells].count(pairing.NO_ACCESS) == 2 * blocked
+    assert "visible" in topology.obstacle(pairing.LOAD, "gpu0", f"gpu{count}")
+    show_peers(cells, [Gpu("X", "id", 90, "1", "1")] * count)
+    assert capsys.readouterr().out.count("123") == len(cells) - 2 * blocked
+
+
+def test_a_load_needs_access_one_way_and_a_ping_pong_both():
+    topology = pairing.Topology(2, lambda a, b: a < b)
+    assert topology.obstacle(pairing.LOAD, "gpu0", "gpu1") is None
+    assert topology.obstacle(pairing.LOAD, "gpu1", "gpu0") == pairing.NO_ACCESS
+    assert topology.obstacle(pairing.PING_PONG, "gpu0", "gpu1") == pairing.NO_ACCESS

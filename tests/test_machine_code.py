@@ -1,0 +1,123 @@
+"""The timed loops hold what they should, on architectures that need not be present."""
+
+import shutil
+
+import pytest
+
+from asv_cuda.errors import WrongResult
+from asv_cuda.machine import driver
+from asv_cuda.measuring.chain import build
+from asv_cuda.measuring.chain.formats import FORMATS
+from asv_cuda.toolchain import host_c, nvrtc, sass
+from asv_cuda.toolchain.unit import Unit, capability
+from benchmarks._reductions import DTYPES, IMPLS, OPS, REDUCTIONS, Reduction, compiled, why_skipped
+from projects import ROOT, expect, run
+
+ARCHS = sorted({"sm_75", "sm_80", "sm_90", "sm_100a", f"sm_{nvrtc.architectures()[-1]}"})
+COMPLEX = ["C32", "CB32", "C64", "C128"]
+# SHFL, REDUX and MMA in one full-warp sum. Hopper's F64 and C128 hold a rolled loop for infinities too.
+SUMS = {"I64": (0, 2, 2), "I128": (0, 5, 0), "F16": (0, 0, 2), "BF16": (0, 0, 2), "C32": (1, 0, 2)}
+SUMS |= {"CB32": (1, 0, 2), "F32": (5, 0, 0), "F64": (10, 0, 0), "F128": (20, 0, 0)}
+HOPPER_SUMS = {"F64": (4 + 2, 0, 1), "C128": (2 + 4, 0, 2)}
+
+
+def tree(case):
+    return (case.width.bit_length() - 1) * FORMATS[case.dtype].words, 0, 0
+
+
+def ours(case, arch):
+    words = FORMATS[case.dtype].words
+    if arch == "sm_90" and case.op == "sum" and case.dtype in HOPPER_SUMS:
+        return HOPPER_SUMS[case.dtype]
+    if case.dtype in ("C64", "C128"):
+        return 3 * words, 0, 0
+    if arch == "sm_75" and case.dtype == "CB32":  # summed as two floats
+        return 10, 0, 0
+    if arch == "sm_75" or case.width < 32:
+        return tree(case)
+    return SUMS.get(case.dtype, (0, 1, 0)) if case.op == "sum" else (0, words, 0)
+
+
+def a_step(code):
+    return tuple(count / build.UNROLL for count in build.cross_lane(code).values())
+
+
+def cases(impl, arch):
+    return [case for case in REDUCTIONS.values() if not why_skipped(case, impl, arch)]
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+def test_ours_hold_the_expected_opcodes_and_do_not_spill(arch):
+    codes = {case: compiled(case, "tuned", arch).code for case in cases("tuned", arch)}
+    assert {case: a_step(code) for case, code in codes.items()} == {case: ours(case, arch) for case in codes}
+    assert not [case for case, code in codes.items() if code.spills]
+
+
+@pytest.mark.parametrize("impl", ["cub", "cg"])
+def test_the_peers_hold_the_expected_opcodes(impl):
+    for case in cases(impl, "sm_90"):
+        code = compiled(case, impl, "sm_90").code
+        shuffles, reduxes, products = a_step(code)
+        if case.dtype in ("I8", "I16", "I32") and not (impl == "cg" and case.width == 8):
+            # A part warp's check for divergence may add one outside the steps.
+            assert (shuffles, int(reduxes), products) == (0, 1, 0), case
+        else:
+            assert (shuffles, int(reduxes), products) == tree(case), case
+
+
+@pytest.mark.parametrize("dtype", ["F32", "F64"])
+def test_cubs_float_minimum_has_no_branches_as_under_nvcc(dtype):
+    assert compiled(Reduction("min", dtype), "cub", "sm_90").code.timed["BRA"] <= 2
+
+
+@pytest.mark.parametrize("arch", ARCHS)
+def test_the_exact_skips(arch):
+    everything = {(op, dtype, impl) for op in OPS for dtype in DTYPES for impl in IMPLS}
+    expected = {(op, dtype, impl) for op in ("min", "max") for dtype in COMPLEX for impl in IMPLS}
+    expected |= {(op, dtype, "cg") for op in OPS for dtype in ("I128", "F128", "CB32")}
+    if capability(arch) < 100:
+        expected |= {(op, "F128", impl) for op in OPS for impl in IMPLS}
+    assert {case for case in everything if why_skipped(Reduction(*case[:2]), case[2], arch)} == expected
+    assert len(everything) == 126
+
+
+@pytest.mark.parametrize("body", ["return x;", "return 7;", "return x + 0;", "int y = x * 3; return 1;"])
+def test_a_function_that_the_compiler_removes_is_refused(tmp_path, body):
+    def code(body):
+        functor = (
+            f"struct F {{ using value_type = int; __device__ int operator()(int x) const {{ {body} }} }};"
+        )
+        (tmp_path / "f.cuh").write_text(functor)
+        return build.catalogue(tmp_path / "f.cuh", {"k": "F"}, "sm_90").kernel("k").code
+
+    build.require_work(code("return x * x;"), words=1)
+    with pytest.raises(WrongResult, match="compiler removed"):
+        build.require_work(code(body), words=1)
+
+
+@pytest.mark.parametrize("arch", ["sm_75", "sm_90", ARCHS[0]])
+def test_every_probe_compiles_and_each_walk_is_unrolled_whole(arch):
+    sources = [*ROOT.glob("src/**/*.cu"), *ROOT.glob("kernels/**/*.cu"), ROOT / "examples/total.cu"]
+    folders = (ROOT / "kernels/asv_cuda_kernels",)
+    kernels = {}
+    for path in sources:
+        kernels |= sass.kernels(Unit(f'#include "{path.name}"', arch, (path.parent, *folders)).cubin())
+    assert kernels["follow_cached"].timed["LDG"] == kernels["follow_shared"].timed["LDS"] == 32
+    assert not any("CALL" in kernels[name].timed for name in kernels)
+    assert {"total", "empty_64", "control_64", "play"} <= set(kernels)
+
+
+def test_the_c_loops_build():
+    assert host_c.library(ROOT / "src/asv_cuda/measuring/launch/native.c").batch
+    assert host_c.library(ROOT / "src/asv_cuda/measuring/memory/host_player.c").answer
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+def test_the_header_is_usable_alone_from_nvcc(tmp_path):
+    shutil.copy(ROOT / "kernels/asv_cuda_kernels/warp_reduce.cuh", tmp_path)
+    arch = "native" if driver.is_installed() else "sm_90"
+    expect(
+        run(["nvcc", f"-arch={arch}", "-Werror=all-warnings", "-I.", ROOT / "examples/total.cu"], tmp_path), 0
+    )
+    if driver.is_installed():
+        assert expect(run(["./a.out"], tmp_path), 0) == "500500\n"
