@@ -49,12 +49,12 @@ def cubin(source: Path, target: str) -> Path:
     return Unit.of_file(source, target).cubin()
 
 
-def wait(stream: cupy.cuda.Stream | None = None) -> None:
-    """Synchronise, with a deadline."""
-    stream = stream or cupy.cuda.get_current_stream()
+def wait(work: cupy.cuda.Stream | cupy.cuda.Event | None = None) -> None:
+    """Synchronise, by default with the current stream, and with a deadline."""
+    work = work or cupy.cuda.get_current_stream()
     give_up = time.monotonic() + DEADLINE
-    while not stream.done:
-        if time.monotonic() > give_up and not stream.done:
+    while not work.done:
+        if time.monotonic() > give_up and not work.done:
             raise DeviceHang(
                 f"The GPU was still busy after {DEADLINE:g} s. Look for a kernel that never ends."
             )

@@ -13,7 +13,7 @@ from .. import device
 
 PROBES = Path(__file__).with_name("probes.cu")
 CLOCKS = ("clock", "clock64", "globaltimer")
-_SHORT, _LONG = 0.0005, 0.0055
+_LEAD, _SHORT, _LONG = 0.0002, 0.0005, 0.0055
 _REPEATS = 3
 
 
@@ -37,11 +37,12 @@ def spin(seconds: float) -> Spin:
     kernel = device.kernel(PROBES, "spin")
     counted = cupy.empty(2, np.uint64)
     before, after = cupy.cuda.Event(), cupy.cuda.Event()
+    for duration, event in ((_LEAD, before), (seconds, after)):  # The lead hides the host's time to launch.
+        kernel(device.ONE, device.ONE, (counted, np.uint64(duration * 1e9)))
+        event.record()
+    device.wait(before)
     began = time.perf_counter()
-    before.record()
-    kernel(device.ONE, device.ONE, (counted, np.uint64(seconds * 1e9)))
-    after.record()
-    device.wait()
+    device.wait(after)
     host = time.perf_counter() - began
     cycles, nanoseconds = counted.get().tolist()
     return Spin(cycles, nanoseconds / 1e9, cupy.cuda.get_elapsed_time(before, after) / 1e3, host)
@@ -54,15 +55,14 @@ def clock_hz() -> float:
 
 
 def compare() -> Comparison:
-    # A long run less a short one is free of the launch. The least of a few is free of the host's hiccups.
-    runs = np.array([[spin(_SHORT), spin(_LONG)] for _ in range(_REPEATS)]).min(axis=0)
-    short, extra = Spin(*runs[0].tolist()), Spin(*(runs[1] - runs[0]).tolist())
-    seconds = {
-        "cycles": extra.cycles * short.globaltimer / short.cycles,
-        "events": extra.events,
-        "host": extra.host,
-    }
-    disagreement = {clock: abs(value / extra.globaltimer - 1) for clock, value in seconds.items()}
+    """The closest of a few tries: an interrupted host spoils some, and a bad clock spoils all."""
+    errors = []
+    for _ in range(_REPEATS):
+        short = spin(_SHORT)
+        extra = Spin(*np.subtract(spin(_LONG), short).tolist())  # free of what it costs to start a kernel
+        seconds = extra.cycles * short.globaltimer / short.cycles, extra.events, extra.host
+        errors.append(np.abs(np.divide(seconds, extra.globaltimer) - 1))
+    disagreement = dict(zip(("cycles", "events", "host"), np.min(errors, axis=0).tolist(), strict=True))
     return Comparison(extra.cycles / extra.globaltimer, disagreement)
 
 

@@ -13,8 +13,8 @@ from . import chase, sms
 LEVELS = ("shared", "L1", "L2", "DRAM", "host")
 _SMS = 8
 _STEPS = 1024
-# Lead and timed steps of a cold walk. A load from the host takes four times as long.
-_COLD_STEPS = {"DRAM": (512, 2048), "host": (256, 512)}
+# Lead and timed steps of a cold walk.
+_COLD_STEPS = {"DRAM": (512, 2048), "host": (256, 2048)}
 
 
 class Latency(NamedTuple):
