@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import os
+import threading
 from pathlib import Path
 
 from ..errors import Problem
@@ -52,3 +53,15 @@ def cuda_version() -> int:
     with contextlib.suppress(OSError):
         library().cuDriverGetVersion(ctypes.byref(version))
     return version.value
+
+
+@functools.cache
+def open_early() -> None:
+    """Create the first GPU's context in the background. That takes as long as importing CuPy does."""
+
+    def retain() -> None:
+        with contextlib.suppress(OSError, AttributeError):  # Whoever uses the GPU next reports any fault.
+            if not library().cuInit(0):
+                library().cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0)
+
+    threading.Thread(target=retain, daemon=True).start()

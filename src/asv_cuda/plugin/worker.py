@@ -14,6 +14,7 @@ from asv_runner.discovery import get_benchmark_from_name, list_benchmarks
 
 from .. import processes
 from ..errors import DeviceHang, Problem, Skip
+from ..machine import driver
 from ..rounds.cases import Outcome
 
 _FRAMES = 4
@@ -60,7 +61,9 @@ def _cause(error: Exception) -> str:
     return "".join(traceback.format_exception(error, limit=-_FRAMES)).strip()  # A bug in the code measured.
 
 
-def _run(suite: str, name: str, index: int, attributes: dict[str, Any]) -> dict[str, Any]:
+def _run(suite: str, name: str, index: int, attributes: dict[str, Any], timed: bool) -> dict[str, Any]:
+    if timed:
+        driver.open_early()
     spent = False
     try:
         outcome = _measure(_benchmark(suite, name, json.dumps(attributes)), index)

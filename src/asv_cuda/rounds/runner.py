@@ -66,7 +66,12 @@ class Runner:
 
     def _measure(self, case: Case, attributes: Mapping[str, Any]) -> Outcome:
         self._process = self._process or Process(self._interpreter)
-        request = {"name": case.name, "index": case.index, "attributes": attributes}
+        request = {
+            "name": case.name,
+            "index": case.index,
+            "attributes": attributes,
+            "timed": not case.benchmark["exact"],
+        }
         deadline = attributes.get("timeout") or case.benchmark.get("timeout") or _DEFAULT_TIMEOUT
         try:
             reply = self._process.ask(request, deadline)
