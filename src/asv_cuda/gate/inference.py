@@ -46,7 +46,7 @@ def compare(rounds: Rounds, limits: Array, among: int) -> Changes:
     """A trimmed mean of the rounds' log ratios, so that one disturbed process decides nothing.
 
     A case has changed if that is past its limit, and is sure not to be zero even as one of `among` cases.
-    It is unchanged if its whole interval is within the limit.
+    It is unchanged if it is within the limit, and the top of its interval is too.
     """
     from scipy.special import stdtrit  # Here, since the other commands need not pay for the import.
 
@@ -63,7 +63,7 @@ def compare(rounds: Rounds, limits: Array, among: int) -> Changes:
     sure = np.abs(centre) > -stdtrit(freedom, _FALSE_ALARMS / max(among, 1)) * error
 
     status = np.full(len(logs), Status.NOISY, object)
-    status[(low >= -limits) & (high <= limits)] = Status.UNCHANGED
+    status[(estimate >= -limits) & (high <= limits)] = Status.UNCHANGED
     status[sure & (estimate > limits)] = Status.SLOWER
     status[sure & (estimate < -limits)] = Status.FASTER
     return Changes(status, estimate, low, high)
