@@ -13,24 +13,29 @@ from ._launches import ARGS, CONTROLS, PATHS, alternate, empty_kernel, empty_lau
 shown = series(unit="seconds", version="1", limit=None)
 gated = series(unit="x control-launch-1", version="1", limit=0.03)
 
+# Launches a batch, and pairs of batches. The host's speed shifts within a tenth of a millisecond, so many
+# short batches give a steadier ratio than a few long ones. None comes near filling the launch queue.
+SIZES = {Stage.ENQUEUE: (5, 288), Stage.SYNC: (1, 400), Stage.ASYNC: (39, 140)}
 
-class Launch(GpuBenchmark):
-    """An empty kernel. The control is the instrument's own, with as many arguments, by the nearest path."""
 
-    params = [PATHS, ARGS]
+class _EmptyKernel(GpuBenchmark):
+    """The control is the instrument's own empty kernel, with as many arguments, by the nearest path."""
+
     param_names = ["path", "args"]
-    # Launches a batch, and pairs of batches. No batch comes near filling the launch queue.
-    sizes = {Stage.ENQUEUE: (15, 64), Stage.SYNC: (3, 128), Stage.ASYNC: (63, 16)}
 
     def prepare(self, path: str, args: int) -> None:
         self.case = path, args
         self.loops = empty_launch(path, args), paths.control(CONTROLS[path], args)
 
     def measured(self, stage: Stage) -> paired.Paired:
-        launches, pairs = self.sizes[stage]
+        launches, pairs = SIZES[stage]
         return paired.shared(
             (stage, self.case), lambda: alternate(*self.loops, stage, launches=launches, pairs=pairs)
         )
+
+
+class Launch(_EmptyKernel):
+    params = [PATHS, ARGS]
 
     @shown
     def track_enqueue(self, path: str, args: int) -> float:
@@ -49,6 +54,10 @@ class Launch(GpuBenchmark):
     @gated
     def track_sync_ratio(self, path: str, args: int) -> float:
         return self.measured(Stage.SYNC).ratio
+
+
+class Async(_EmptyKernel):
+    params = [PATHS, [0]]  # Its batches are long, and arguments add to it only what they add to enqueue.
 
     @shown
     def track_async(self, path: str, args: int) -> float:
@@ -71,7 +80,7 @@ class Overhead(GpuBenchmark):
 
     @series(unit="x native", version="1", limit=None)
     def track_enqueue_ratio(self, path: str, args: int) -> float:
-        return alternate(*self.loops, Stage.ENQUEUE, launches=15, pairs=32).ratio
+        return alternate(*self.loops, Stage.ENQUEUE, launches=5, pairs=80).ratio
 
 
 class Start(GpuBenchmark):
@@ -108,7 +117,7 @@ class Tail(GpuBenchmark):
 
     def measured(self, path: str) -> paired.Paired:
         return paired.shared(
-            ("tail", path), lambda: alternate(*self.loops, Stage.ENQUEUE, launches=15, pairs=64)
+            ("tail", path), lambda: alternate(*self.loops, Stage.ENQUEUE, launches=15, pairs=48)
         )
 
     @shown

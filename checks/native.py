@@ -11,7 +11,7 @@ from asv_cuda.errors import Problem
 from asv_cuda.measuring import device
 from asv_cuda.measuring.launch.loops import Stage
 from benchmarks._launches import alternate, empty_launch
-from benchmarks.launch import Launch
+from benchmarks.launch import SIZES
 
 from . import run
 
@@ -27,7 +27,7 @@ def _output(*command: str | Path) -> str:
 
 
 def _ours(stage: Stage, args: int) -> float:
-    loop, (launches, pairs) = empty_launch("native", args), Launch.sizes[stage]
+    loop, (launches, pairs) = empty_launch("native", args), SIZES[stage]
     return alternate(loop, loop, stage, launches=launches, pairs=pairs).seconds
 
 

@@ -31,7 +31,7 @@ def test_every_case_gives_a_value_or_a_reason_and_the_levels_are_in_order(tmp_pa
 def test_broken_kernels_fail_alone_with_their_causes(real):
     faults = {
         ("Sum", "signed char"): ('static_assert(sizeof(T) == 0, "planted");', "planted"),
-        ("Sum", "short"): ("value += lane() == 9;", "The result is wrong"),
+        ("Sum", "short"): ("value += lane() == 9;", "The result is wrong: after"),
         ("Sum", "int"): ("while (clock64() > 0) {}", "still busy"),
         ("Sum", "long long"): ("*reinterpret_cast<volatile int*>(8) = 1;", "The GPU reported"),
         ("Sum", "__half"): ("return value;", "compiler removed"),
