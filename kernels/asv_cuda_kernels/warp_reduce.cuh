@@ -267,10 +267,8 @@ template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) 
   return T(best);
 }
 #else
-// Each path below starts with x * 1 + -0. That changes no number, but turns every NaN into the positive one
-// with all bits set, whose key is the largest.
-
-// A 16-bit value fills both halves of the word. A maximum is the minimum of the negated values.
+// A 16-bit value fills both halves of the word, and a maximum is the minimum of the negated values.
+// x * 1 + -0 changes no number, but turns every NaN into the positive one whose key is the largest.
 template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) {
   constexpr u32 one = same<T, __half> ? 0x3c003c00u : 0x3f803f80u, signs = 0x80008000u;
   constexpr u32 factor = same<Op, Min> ? one : one ^ signs;
@@ -287,30 +285,26 @@ template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) 
   return bits_as<T>(least ^ (least >> 31) ^ (same<Op, Min> ? 0 : 0x8000));
 }
 
-// Flipping is also a subtraction. The integer ALU limits this path, so that runs as a multiply-add, on
-// another pipe. The operands are in memory, or the compiler would see through them and move it back.
-static __constant__ int reflection[3] = {-1, 0x7fffffff, 0x7ffffffe};
+// A float's key is its bits, subtracted from infinity's if it is negative (for Max: positive). That orders
+// the numbers, and wraps the NaNs of that sign round to join the others, last. It is its own inverse.
+// The integer ALU limits this path, so the subtraction is a multiply-add, which runs on another pipe.
+// Its operands are in memory, or the compiler would see through them and move it back.
+static __constant__ int reflection[2] = {-1, 0x7f800000};
 
-// Min reflects the negative values, which are those whose `test` is at most Bound. Max reflects the
-// others, with NaN, which so wraps to the last unsigned key.
-template <class Op, int Bound> ASV_CUDA_INLINE int reflect(int bits, int test) {
+template <class Op> ASV_CUDA_INLINE int reflect(int bits) {
   if constexpr (same<Op, Min>) {
-    asm("{.reg .pred p; setp.le.s32 p, %1, %2; @p mad.lo.s32 %0, %0, %3, %4;}"
-        : "+r"(bits) : "r"(test), "n"(Bound), "r"(reflection[0]), "r"(reflection[1]));
+    asm("{.reg .pred p; setp.lt.s32 p, %0, 0; @p mad.lo.s32 %0, %0, %1, %2;}"
+        : "+r"(bits) : "r"(reflection[0]), "r"(reflection[1]));
   } else {
-    asm("{.reg .pred p; setp.gt.s32 p, %1, %2; @p mad.lo.s32 %0, %0, %3, %4;}"
-        : "+r"(bits) : "r"(test), "n"(Bound), "r"(reflection[0]), "r"(reflection[2]));
+    asm("{.reg .pred p; setp.ge.s32 p, %0, 0; @p mad.lo.s32 %0, %0, %1, %2;}"
+        : "+r"(bits) : "r"(reflection[0]), "r"(reflection[1]));
   }
   return bits;
 }
 
 template <class Op> ASV_CUDA_INLINE float extreme_of_narrow_float(float value) {
-  constexpr int minus_infinity = int(0xff800000u);  // As integers, only NaNs lie between it and zero.
-  int word;
-  asm("fma.rn.f32 %0, %1, 0f3f800000, 0f80000000;" : "=r"(word) : "f"(value));
-  const int key = reflect<Op, minus_infinity>(word, __float_as_int(value));
-  const int best = same<Op, Min> ? redux<Min>(key) : int(redux<Min>(u32(key)));
-  return __int_as_float(reflect<Op, -1>(best, best));
+  const int key = reflect<Op>(__float_as_int(value));
+  return __int_as_float(reflect<Op>(same<Op, Min> ? redux<Min>(key) : int(redux<Min>(u32(key)))));
 }
 #endif
 
