@@ -18,6 +18,7 @@ from ..toolchain.unit import Unit
 DEADLINE = 5.0
 ONE = (1,)
 _PORTABLE_AND_MAPPED = 3
+_NOT_READY = 600
 
 
 def current() -> int:
@@ -52,12 +53,18 @@ def cubin(source: Path, target: str) -> Path:
 def wait(work: cupy.cuda.Stream | cupy.cuda.Event | None = None) -> None:
     """Synchronise, by default with the current stream, and with a deadline."""
     work = work or cupy.cuda.get_current_stream()
-    give_up = time.monotonic() + DEADLINE
-    while not work.done:
-        if time.monotonic() > give_up and not work.done:
+    runtime = cupy.cuda.runtime
+    # Not `work.done`, which is False for ever after a fault, and so would report one as a hang.
+    query = runtime.eventQuery if isinstance(work, cupy.cuda.Event) else runtime.streamQuery
+    give_up, is_late = time.monotonic() + DEADLINE, False
+    while status := query(work.ptr):
+        if status != _NOT_READY:
+            raise runtime.CUDARuntimeError(status)
+        if is_late:
             raise DeviceHang(
                 f"The GPU was still busy after {DEADLINE:g} s. Look for a kernel that never ends."
             )
+        is_late = time.monotonic() > give_up  # One more look, in case it was the host that stalled.
 
 
 def fetch(array: cupy.ndarray) -> NDArray[Any]:
