@@ -35,7 +35,9 @@ def _is_linear() -> bool:
             chain = chain_of(case, impl)
             usual = chain.trips_for(THROUGHPUT_SECONDS)
             trips = [multiple * usual for multiple in MULTIPLES]
-            full = _line([chain.steps(each) for each in trips], [chain.seconds(each) for each in trips])
+            # The least of three sweeps, since one in some tens of launches runs about 1% slow.
+            seconds = np.min([[chain.seconds(each) for each in trips] for _ in range(3)], axis=0)
+            full = _line([chain.steps(each) for each in trips], seconds.tolist())
             trips = [multiple * LATENCY_TRIPS for multiple in MULTIPLES]
             alone = _line(trips, [chain.cycles(each) for each in trips])
             print(
