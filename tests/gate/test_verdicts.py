@@ -48,6 +48,15 @@ def test_it_compares_with_the_merge_base_in_a_clone_as_actions_checkout_leaves_i
     assert report["cases"][A]["status"] == "unchanged"
 
 
+def test_a_noisy_case_withholds_a_pass_but_does_not_excuse_a_slower_one(toy, gate, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOY_LOG", str(tmp_path / "log"))
+    wild = "2e-6 * (3 if open(log).read().split().count('b') % 2 else 0.5)"
+    toy.branch().set_values(b=wild)
+    assert "too noisy to say" in gate(toy, "-b", "track_time", status=2)["doubts"][0]
+    toy.set_values(a=1.02e-6, b=wild)
+    assert gate(toy, "-b", "track_time", status=1)["blamed"] == [A]
+
+
 def test_a_control_that_moves_withholds_the_verdict(toy, gate):
     toy.branch().set_values(a=1.1e-6, peer=3.3e-6)
     report = gate(toy, status=2)

@@ -85,5 +85,6 @@ def _trial(recording: Recording, factors: Array, order: Array) -> tuple[Array, b
     head, head_again = head * factors[:, None], head_again * factors[:, None]
     design = recording.design
     changes = inference.decide(design, (base, head), lambda cases: (base_again[cases], head_again[cases]))
-    in_doubt = bool(inference.doubts(design, changes, disturbed=bool(recording.disturbed[hands].any())))
-    return (changes.status == Status.SLOWER) & ~design.control & (not in_doubt), in_doubt
+    spoiled = bool(inference.spoilers(design, changes, disturbed=int(recording.disturbed[hands].sum())))
+    blamed = (changes.status == Status.SLOWER) & design.judged & (not spoiled)
+    return blamed, not blamed.any() and (spoiled or bool(inference.doubts(design, changes)))

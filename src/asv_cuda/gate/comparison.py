@@ -30,6 +30,7 @@ class Comparison:
     def __init__(self, base: Runner, head: Runner, measure: Callable[[Sequence[Case]], None]) -> None:
         self._base, self._head, self._measure = base, head, measure
         self.doubts: list[str] = []
+        self.spoilers: list[str] = []
 
     def findings(self, cases: Sequence[Case]) -> list[Finding]:
         self._measure(cases)
@@ -89,8 +90,10 @@ class Comparison:
 
         design = design_of(cases)
         changes = inference.decide(design, self._last_rounds(cases), again)
-        disturbed = bool(remarks.warnings([self._base, self._head]))
-        self.doubts += inference.doubts(design, changes, disturbed=disturbed)
+        processes = self._base.conditions + self._head.conditions
+        disturbed = sum(bool(remarks.disturbances([each])) for each in processes)
+        self.spoilers += inference.spoilers(design, changes, disturbed=disturbed)
+        self.doubts += inference.doubts(design, changes)
         return {
             case: Finding(
                 case,
@@ -119,7 +122,7 @@ class Comparison:
         if old.value is None and not new.failed:
             return None
         if case.is_control:
-            self.doubts.append(f"The control {case} gave no value: {new.failed or new.skipped}")
+            self.spoilers.append(f"The control {case} gave no value: {new.failed or new.skipped}")
             return None
         before = None if old.value is None else statistics.median(self._base.samples(case))
         return Finding(case, Status.LOST, before, note=new.skipped, failed=new.failed)

@@ -54,7 +54,9 @@ class Report:
     kernels: list[str] = field(default_factory=list)
     """How the machine code changed, a line for each kernel."""
     doubts: list[str] = field(default_factory=list)
-    """Why the timings give no verdict."""
+    """Why the run cannot pass."""
+    spoiled: bool = False
+    """Whether one of those doubts is about the machine."""
     remarks: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
 
@@ -62,7 +64,7 @@ class Report:
     def blamed(self) -> list[Finding]:
         """Doubt about the machine excuses a time, but not a count, a wrong result or a lost case."""
         objections = [each for each in self.findings if each.is_objection and not each.accepted]
-        return [each for each in objections if not (self.doubts and each.is_timed_regression)]
+        return [each for each in objections if not (self.spoiled and each.is_timed_regression)]
 
     @property
     def verdict(self) -> Verdict:

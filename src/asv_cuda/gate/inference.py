@@ -32,6 +32,10 @@ class Design:
     gated: Array
     control: Array
 
+    @property
+    def judged(self) -> Array:
+        return self.gated & ~self.control
+
 
 @dataclass(frozen=True)
 class Changes:
@@ -53,7 +57,7 @@ def compare(rounds: Rounds, limits: Array, among: int) -> Changes:
     before, after = (np.maximum(side, 1e-30) for side in rounds)  # A few series can be zero.
     logs = np.sort(np.log(after / before), axis=1)
     count = logs.shape[1]
-    cut = count // 5
+    cut = _trimmed(count)
     kept = logs[:, cut : count - cut]
     centre, freedom = kept.mean(axis=1), kept.shape[1] - 1
     winsorised = np.clip(logs, kept[:, :1], kept[:, -1:])
@@ -88,18 +92,27 @@ def decide(design: Design, first: Rounds, again: Callable[[Array], Rounds]) -> C
     return changes
 
 
-def doubts(design: Design, changes: Changes, *, disturbed: bool) -> list[str]:
-    """Why these timings give no verdict, if they do not. `disturbed` is what NVML or the clock audit saw."""
-    judged = design.gated & ~design.control
-    noisy = judged & (changes.status == Status.NOISY)
-    changed = (changes.status == Status.SLOWER) | (changes.status == Status.FASTER)
+def spoilers(design: Design, changes: Changes, *, disturbed: int) -> list[str]:
+    """Why no time can be blamed on the commit. `disturbed` counts the processes that saw trouble on the GPU."""
+    slower = changes.status == Status.SLOWER
     found = []
-    if moved := int((design.gated & design.control & changed).sum()):
+    if moved := int((design.gated & design.control & (slower | (changes.status == Status.FASTER))).sum()):
         found.append(f"The machine moved: {moved} control case(s) changed, which no commit can cause.")
-    if possible := int((noisy & (changes.estimate > design.limits)).sum()):
-        found.append(f"{possible} case(s) may be past their limit, but are too noisy to say.")
-    elif noisy.sum() > _NOISY_SHARE * judged.sum():
-        found.append(f"{noisy.sum()} of {judged.sum()} gated cases are too noisy to say.")
-    if disturbed and (judged & (changes.status == Status.SLOWER)).any():
-        found.append("Some cases were slower, but the GPU was disturbed while they ran.")
+    if disturbed > _trimmed(ROUNDS) and (design.judged & slower).any():
+        found.append(f"Some cases were slower, but the GPU was disturbed in {disturbed} rounds.")
     return found
+
+
+def doubts(design: Design, changes: Changes) -> list[str]:
+    """Why these times cannot be called a pass. That does not excuse a case that is surely slower."""
+    noisy = design.judged & (changes.status == Status.NOISY)
+    if possible := int((noisy & (changes.estimate > design.limits)).sum()):
+        return [f"{possible} case(s) may be past their limit, but are too noisy to say."]
+    if noisy.sum() > _NOISY_SHARE * design.judged.sum():
+        return [f"{noisy.sum()} of {design.judged.sum()} gated cases are too noisy to say."]
+    return []
+
+
+def _trimmed(rounds: int) -> int:
+    """How many are dropped at each end, and so how many may be spoiled without harm."""
+    return rounds // 5

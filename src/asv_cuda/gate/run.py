@@ -69,7 +69,8 @@ def _fill(
     comparison = Comparison(*runners, measure)
     report.findings = _merged(comparison.findings(cases), loosened)
     report.kernels = comparison.kernels(cases)
-    report.doubts += comparison.doubts
+    report.doubts += comparison.spoilers + comparison.doubts
+    report.spoiled = bool(comparison.spoilers)
     report.remarks += remarks.warnings(runners)
     _accept(report, revisions.trailers(bench.repository, *sides))
     report.seconds["total"] = round(time.monotonic() - began, 1)
