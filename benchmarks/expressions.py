@@ -52,7 +52,7 @@ class Expression(GpuBenchmark):
     def track_enqueue(self, leaves: int, mode: str) -> float:
         return self.measured(leaves, mode).seconds
 
-    @series(unit="x control-add-1", version="1", limit=0.06)
+    @series(unit="x control-add-1", version="1", limit=0.04)  # At 3%, one gate run in 17 is too noisy.
     def track_enqueue_ratio(self, leaves: int, mode: str) -> float:
         return self.measured(leaves, mode).ratio
 

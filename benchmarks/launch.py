@@ -159,7 +159,7 @@ class Graph(GpuBenchmark):
     def track_enqueue(self) -> float:
         return self.measured().seconds
 
-    @series(unit="x control-graph-1", version="1", limit=0.06)
+    @series(unit="x control-graph-1", version="1", limit=0.03)
     def track_enqueue_ratio(self) -> float:
         return self.measured().ratio
 
@@ -178,6 +178,6 @@ class First(GpuBenchmark):
     def track_first(self) -> float:
         return self.measured().seconds
 
-    @series(unit="x control-module-1", version="1", limit=0.06)
+    @series(unit="x control-module-1", version="1", limit=0.03)
     def track_first_ratio(self) -> float:
         return self.measured().ratio
