@@ -65,6 +65,11 @@ def listing(cubin: Path) -> str:
     return done.stdout
 
 
+def instructions(text: str) -> list[tuple[str, str]]:
+    """The opcode, and the rest, of each instruction in a listing. Padding is left out."""
+    return [line for line in _INSTRUCTION.findall(text) if line[0] != "NOP"]
+
+
 @functools.cache
 def _reader() -> object:
     """All that a summary depends on beside its cubin."""
@@ -76,7 +81,7 @@ def _parse(text: str) -> dict[str, MachineCode]:
     _, *sections = _SECTION.split(text)
     found = {}
     for name, body in zip(sections[::2], sections[1::2], strict=True):
-        lines = [line for line in _INSTRUCTION.findall(body) if line[0] != "NOP"]
+        lines = instructions(body)
         opcodes = [opcode for opcode, _ in lines]
         reads = [index for index, (_, operands) in enumerate(lines) if "SR_CLOCKLO" in operands]
         timed = opcodes[reads[0] + 1 : reads[-1]] if reads else []
