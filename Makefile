@@ -11,7 +11,7 @@ INSTALLED := .venv/installed-$(CUDA)
 
 # The site is published even when a case fails, since it shows which.
 run: install
-	$(BIN)/asv run HEAD~3..HEAD; status=$$?; $(BIN)/asv publish && \
+	@$(BIN)/asv run HEAD~3..HEAD; status=$$?; $(BIN)/asv publish && \
 	echo "To view it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory html" && \
 	echo "then open http://127.0.0.1:8000" && exit $$status
 

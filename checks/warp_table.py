@@ -1,4 +1,4 @@
-"""Print the warp-reduce table of docs/figures.md from a stored Hopper result of today's kernels. Needs no GPU.
+"""Print the warp-reduce table of docs/figures.md from a Hopper result of today's kernels. Needs no GPU.
 
 python -m checks.warp_table RESULT.json [SMS]
 """

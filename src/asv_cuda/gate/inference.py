@@ -93,7 +93,7 @@ def decide(design: Design, first: Rounds, again: Callable[[Array], Rounds]) -> C
 
 
 def spoilers(design: Design, changes: Changes, *, disturbed: int) -> list[str]:
-    """Why no time can be blamed on the commit. `disturbed` counts the processes that saw trouble on the GPU."""
+    """Why no time can be blamed on the commit. `disturbed` counts the rounds that saw trouble on the GPU."""
     slower = changes.status == Status.SLOWER
     found = []
     if moved := int((design.gated & design.control & (slower | (changes.status == Status.FASTER))).sum()):

@@ -25,7 +25,7 @@ def _as_problems(doing: str) -> Iterator[None]:
     try:
         with log.set_level(logging.CRITICAL):
             yield
-    except (util.UserError, ValueError) as error:
+    except (util.UserError, ValueError, TypeError) as error:
         raise Problem(f"{doing}: {error}") from None
     except util.ProcessError as error:
         last_lines = "\n".join((error.stderr or error.stdout).strip().splitlines()[-5:])
