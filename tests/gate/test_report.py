@@ -25,7 +25,7 @@ def slower(param, change=0.1, **rest):
 def test_text_from_outside_stays_text():
     side = Revision(MARKUP, "0" * 40, MARKUP)
     findings = [slower(MARKUP, accepted=MARKUP), Finding(case(1), Status.LOST, note=MARKUP, failed=MARKUP)]
-    text = markdown.render(Report(side, side, MARKUP, findings, [MARKUP], [MARKUP], [MARKUP]))
+    text = markdown.render(Report(side, side, MARKUP, findings, [MARKUP], [MARKUP], remarks=[MARKUP]))
     html = MarkdownIt("commonmark").enable("table").render(text)
     assert html.count("&lt;b&gt;bold") == 12
     outside_code = re.sub(r"<code>.*?</code>", "", html, flags=re.DOTALL)
