@@ -4,14 +4,13 @@ import sys
 from collections.abc import Callable
 
 from asv_cuda.errors import Problem, Skip
-from asv_cuda.machine import driver, gpus
+from asv_cuda.machine import gpus
 
 
 def run(check: Callable[[], bool]) -> None:
     """Exit 0 if the check holds, 1 if it does not, and 2 if it could not be made."""
     try:
-        if not (gpu := gpus.measured()):
-            raise Problem(f"Nothing can be timed: {driver.ABSENT}. Run this on a machine with a GPU.")
+        gpu = gpus.required()
         from asv_cuda.measuring import session
 
         print(f"{gpu.name}, driver {gpu.driver}")

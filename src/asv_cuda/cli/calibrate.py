@@ -10,7 +10,7 @@ import typer
 
 from ..errors import Problem
 from ..gate import calibration, load
-from ..machine import driver, gpus
+from ..machine import gpus
 from ..rounds import provenance, remarks, suite
 from ..rounds.cases import Case, select
 from ..rounds.process import Interpreter
@@ -49,9 +49,7 @@ def calibrate(
 
 
 def _record(rounds: int, bench: list[str] | None) -> dict[str, Any]:
-    measured_on = provenance.machine(gpus.measured(), versions.libraries())
-    if not measured_on["gpu"]:
-        raise Problem(f"Nothing can be timed: {driver.ABSENT}. Run this on a machine with a GPU.")
+    measured_on = provenance.machine(gpus.required(), versions.libraries())
     interpreter = Interpreter(suite.installed())
     cases = [
         c for c in select(discover(interpreter), bench) if c.benchmark["gated"] and not c.benchmark["exact"]

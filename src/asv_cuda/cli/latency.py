@@ -5,7 +5,7 @@ import statistics
 from typing import Any
 
 from ..errors import Problem, Skip
-from ..machine import driver, gpus
+from ..machine import gpus
 from ..measuring.memory import pairing
 from ..rounds import provenance, remarks
 from ..toolchain import versions
@@ -22,18 +22,17 @@ _MATRICES = {
 def latency(json_file: output.JsonOption = None) -> None:
     """Show memory latency by working set and by SM, and the matrix over all visible GPUs and the host."""
     libraries = versions.libraries()
-    if not (visible := gpus.visible()):
-        raise Problem(f"Nothing can be timed: {driver.ABSENT}. Run this on a machine with a GPU.")
+    gpu = gpus.required()
     from ..measuring import session
 
     session.start()
     report = {"ladder": _ladder(), "l2_by_sm": _l2_by_sm(), "peers": _peers()}
     conditions = session.conditions()
-    output.out.print(f"GPU 0: {visible[0].name}, at {conditions['clock_hz'] / 1e9:.3f} GHz")
+    output.out.print(f"GPU 0: {gpu.name}, at {conditions['clock_hz'] / 1e9:.3f} GHz")
     _show_ladder(report["ladder"])
     _show_l2(report["l2_by_sm"])
-    show_peers(report["peers"], visible)
-    output.save(json_file, {**provenance.machine(visible[0], libraries), "processes": [conditions], **report})
+    show_peers(report["peers"], gpus.visible())
+    output.save(json_file, {**provenance.machine(gpu, libraries), "processes": [conditions], **report})
     for line in remarks.disturbances([conditions]):
         output.err.print(line)
     if failed := [cell for cell in report["peers"] if cell["failed"]]:

@@ -48,6 +48,13 @@ def measured() -> Gpu | None:
     return next(iter(visible()), None)
 
 
+def required() -> Gpu:
+    """The measured GPU, for a command that can do nothing without one."""
+    if not (gpu := measured()):
+        raise Problem(f"Nothing can be timed: {driver.ABSENT}. Run this on a machine with a GPU.")
+    return gpu
+
+
 def describe(ordinal: int) -> Gpu:
     """Ask the driver, in this process."""
     device, major, minor = (ctypes.c_int() for _ in range(3))
