@@ -38,8 +38,18 @@ def ours(case, arch):
     return SUMS.get(case.dtype, (0, 1, 0)) if case.op == "sum" else (0, words, 0)
 
 
+def cross_lane(code):
+    """The timed instructions that move data between lanes, with every kind of matrix product as MMA."""
+    counts = dict.fromkeys(("SHFL", "REDUX", "MMA"), 0)
+    for opcode, count in code.timed.items():
+        for kind in counts:
+            if opcode.endswith(kind):
+                counts[kind] += count
+    return counts
+
+
 def a_step(code):
-    return tuple(count / build.UNROLL for count in build.cross_lane(code).values())
+    return tuple(count / build.UNROLL for count in cross_lane(code).values())
 
 
 def cases(impl, arch):

@@ -33,9 +33,10 @@ def apply() -> None:
         runner = next((spawner.runners[each] for each in subjects if each in spawner.runners), None)
         if runner:  # First, so that no kill leaves a result that cannot be traced.
             path = _path(results, folder)
-            earlier = _earlier.setdefault(path, provenance.read(path))
+            if path not in _earlier:
+                _earlier[path] = provenance.read(path)
             run = provenance.record(runner, provenance.machine(gpus.measured(), results._requirements))
-            provenance.write(path, copy.deepcopy(earlier), run, appended=_appending)
+            provenance.write(path, copy.deepcopy(_earlier[path]), run, appended=_appending)
         save(results, folder)
 
     def remove_both(results: Any, folder: str) -> None:

@@ -22,16 +22,14 @@ def failures(runners: Mapping[str, Runner]) -> list[str]:
 
 def skips(runners: Iterable[Runner]) -> list[str]:
     cases = defaultdict(set)
-    timed = False
     for runner in runners:
-        timed |= bool(runner.conditions)
         for case, outcomes in runner.outcomes.items():
             if outcomes[-1].skipped:
                 cases[outcomes[-1].skipped].add(case)
     lines = [
         f"Skipped {_count(each)}: {reason}." for reason, each in cases.items() if reason != driver.ABSENT
     ]
-    if not timed and not driver.is_expected():
+    if not driver.is_expected():
         lines.append(f"Nothing was timed: {driver.ABSENT}. Only the codegen series can be recorded here.")
     return lines
 

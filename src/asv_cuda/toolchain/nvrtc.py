@@ -9,7 +9,6 @@ from typing import Any
 
 from .. import processes
 from ..errors import CompileError, Problem
-from ..files import replacing
 
 INSTALL = 'Install the extra that fits the driver: "asv-cuda[cu13]" from 580 on, "asv-cuda[cu12]" before.'
 _DEADLINE = 300
@@ -71,8 +70,7 @@ def _main() -> None:
         sys.exit(_REJECTED)
     cubin = bytes(_api().nvrtcGetCUBINSize(program)[1])
     _api().nvrtcGetCUBIN(program, cubin)
-    with replacing(Path(path)) as scratch:
-        scratch.write_bytes(cubin)
+    Path(path).write_bytes(cubin)
 
 
 if __name__ == "__main__":

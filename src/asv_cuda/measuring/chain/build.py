@@ -28,16 +28,6 @@ def definition(name: str, functor: str) -> str:
     return f"CHAIN_KERNEL({name}, {BLOCK}, {UNROLL}, {functor})"
 
 
-def cross_lane(code: MachineCode) -> dict[str, int]:
-    """The timed instructions that move data between lanes, with every kind of matrix product as MMA."""
-    counts = dict.fromkeys(("SHFL", "REDUX", "MMA"), 0)
-    for opcode, count in code.timed.items():
-        for kind in counts:
-            if opcode.endswith(kind):
-                counts[kind] += count
-    return counts
-
-
 def require_work(code: MachineCode, words: int) -> None:
     """Refuse a timed loop that lacks even one instruction a step beside the glue."""
     if sum(code.timed.values()) - min(code.timed.get("LOP3", 0), UNROLL * words) <= _LOOP_INSTRUCTIONS:
