@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from asv_cuda import Skip
+from asv_cuda import DeviceFunction, Skip
 from asv_cuda.measuring.chain import build
 from asv_cuda.measuring.chain.formats import FORMATS
 from asv_cuda.toolchain.catalogue import Catalogue, CompiledKernel
@@ -39,15 +39,21 @@ _NARROW = [Reduction(op, dtype, width) for op in OPS for dtype in NARROW_DTYPES 
 REDUCTIONS = {each.name: each for each in _FULL + _NARROW if each.is_defined}
 
 
-def compiled(
-    case: Reduction, impl: str, arch: str, upcoming: Iterable[tuple[str, str]] = ()
-) -> CompiledKernel:
-    """`upcoming` has the (impl, arch) that the round will ask for next, for idle cores to compile."""
-    if reason := why_skipped(case, impl, arch):
-        raise Skip(reason)
-    kernel = catalogue(impl, arch).kernel(case.name, (catalogue(*each) for each in upcoming))
-    build.require_work(kernel.code, FORMATS[case.dtype].words)
-    return kernel
+class Function(DeviceFunction):
+    """One reduction. It is compiled with the others of its `impl`, since a unit with CUB takes seconds.
+
+    `upcoming` has the (impl, arch) that the round will ask for next, for idle cores to compile.
+    """
+
+    def __init__(self, case: Reduction, impl: str, upcoming: Iterable[tuple[str, str]] = ()) -> None:
+        self.case, self.impl, self.upcoming = case, impl, upcoming
+        cpp_type, call = step(case, impl)
+        super().__init__(header(impl), call, case.dtype, cpp_type=cpp_type)
+
+    def _compiled(self, arch: str) -> CompiledKernel:
+        if reason := why_skipped(self.case, self.impl, arch):
+            raise Skip(reason)
+        return catalogue(self.impl, arch).kernel(self.case.name, (catalogue(*each) for each in self.upcoming))
 
 
 def why_skipped(case: Reduction, impl: str, arch: str) -> str | None:
@@ -63,18 +69,21 @@ def why_skipped(case: Reduction, impl: str, arch: str) -> str | None:
 
 
 def header(impl: str) -> Path:
-    return Path(__file__).with_name("tuned.cuh") if impl == "tuned" else build.HEADERS / f"{impl}_peer.cuh"
+    """A peer's case must not touch kernels/, which may be broken or absent."""
+    if impl == "tuned":
+        return Path(provided("INCLUDE_DIR", "warp reductions"), "warp_reduce.cuh")
+    return build.HEADERS / f"{impl}_peer.cuh"
 
 
-def functor(case: Reduction, impl: str) -> str:
-    scope = "tuned" if impl == "tuned" else "peer"
-    return f"{scope}::Reduce<{scope}::{case.op}, types::{case.dtype}, {case.width}, {build.BLOCK}>"
+def step(case: Reduction, impl: str) -> build.Step:
+    if impl == "tuned":
+        call = f"asv_cuda::warp_reduce<asv_cuda::{case.op.title()}, {case.width}>(x)"
+        return build.Step(FORMATS[case.dtype].cpp_type, call)
+    cpp_type = f"types::{case.dtype}"
+    return build.Step(cpp_type, f"peer::reduce<peer::{case.op}, {case.width}, {build.BLOCK}>(x)")
 
 
 @functools.cache
 def catalogue(impl: str, arch: str) -> Catalogue:
-    functors = {
-        name: functor(case, impl) for name, case in REDUCTIONS.items() if not why_skipped(case, impl, arch)
-    }
-    folders = (Path(provided("INCLUDE_DIR", "headers")),) if impl == "tuned" else ()
-    return build.catalogue(header(impl), functors, arch, folders)
+    steps = {name: step(case, impl) for name, case in REDUCTIONS.items() if not why_skipped(case, impl, arch)}
+    return build.catalogue(header(impl), steps, arch)

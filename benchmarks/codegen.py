@@ -4,7 +4,7 @@ from asv_cuda import Skip, series
 from asv_cuda.toolchain import nvrtc
 from asv_cuda.toolchain.unit import capability
 
-from ._reductions import REDUCTIONS, compiled
+from ._reductions import REDUCTIONS, Function
 
 ARCHS = ["sm_75", "sm_80", "sm_90", "sm_100a"]
 
@@ -18,7 +18,8 @@ class Codegen:
         known = [each for each in ARCHS if capability(each) in nvrtc.architectures()]
         if arch not in known:
             raise Skip(f"NVRTC {nvrtc.version()} does not know {arch}")
-        self.code = compiled(REDUCTIONS[kernel], "tuned", arch, [("tuned", each) for each in known]).code
+        function = Function(REDUCTIONS[kernel], "tuned", upcoming=[("tuned", each) for each in known])
+        self.code = function.machine_code(arch)
 
     @series(unit="instructions", version="1", limit=None, exact=True)
     def track_instructions(self, kernel: str, arch: str) -> dict[str, int]:

@@ -3,7 +3,8 @@
 A host time is shown, and the ratio beside it is gated.
 """
 
-from asv_cuda import GpuBenchmark, series
+from asv_cuda import GpuBenchmark, launch_cost, series
+from asv_cuda.api.calls import LaunchCost
 from asv_cuda.measuring import device, paired
 from asv_cuda.measuring.launch import first, paths, queued
 from asv_cuda.measuring.launch.loops import PythonLoop, Stage
@@ -13,9 +14,8 @@ from ._launches import ARGS, CONTROLS, PATHS, alternate, empty_kernel, empty_lau
 shown = series(unit="seconds", version="1", limit=None)
 gated = series(unit="x control-launch-1", version="1", limit=0.03)
 
-# Launches a batch, and pairs of batches. The host's speed shifts within a tenth of a millisecond, so many
-# short batches give a steadier ratio than a few long ones. None comes near filling the launch queue.
-SIZES = {Stage.ENQUEUE: (5, 288), Stage.SYNC: (1, 400), Stage.ASYNC: (39, 140)}
+# Launches a batch, and pairs of batches.
+SIZES = {Stage.SYNC: (1, 400), Stage.ASYNC: (39, 140)}
 
 
 class _EmptyKernel(GpuBenchmark):
@@ -37,14 +37,18 @@ class _EmptyKernel(GpuBenchmark):
 class Launch(_EmptyKernel):
     params = [PATHS, ARGS]
 
+    def enqueue(self) -> LaunchCost:
+        subject, control = self.loops
+        return paired.shared(self.case, lambda: launch_cost(subject, control=control))
+
     @shown
     def track_enqueue(self, path: str, args: int) -> float:
         """The host's time in the call."""
-        return self.measured(Stage.ENQUEUE).seconds
+        return self.enqueue().seconds
 
     @gated
     def track_enqueue_ratio(self, path: str, args: int) -> float:
-        return self.measured(Stage.ENQUEUE).ratio
+        return self.enqueue().ratio
 
     @shown
     def track_sync(self, path: str, args: int) -> float:

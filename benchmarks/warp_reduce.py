@@ -2,27 +2,34 @@
 
 from typing import Any
 
-from asv_cuda import GpuBenchmark, series
+import numpy as np
+
+from asv_cuda import GpuBenchmark, Skip, series
+from asv_cuda.api.device_function import Checked
 from asv_cuda.measuring import device
-from asv_cuda.measuring.chain import build, reductions
+from asv_cuda.measuring.chain import build, reductions, workload
 from asv_cuda.measuring.chain.formats import FORMATS
 from asv_cuda.measuring.chain.timing import Chain
 
-from ._reductions import DTYPES, IMPLS, NARROW_DTYPES, NARROW_WIDTHS, OPS, Reduction, compiled
+from ._reductions import DTYPES, IMPLS, NARROW_DTYPES, NARROW_WIDTHS, OPS, Function, Reduction, why_skipped
 
 PEERS = {"impl": ["cub", "cg"]}
 
 
-def chain_of(case: Reduction, impl: str) -> Chain:
-    arch = device.arch()
-    # A peer's case must not touch kernels/, which may be broken or absent.
-    kernel = compiled(case, impl, arch, upcoming=[("cub", arch), ("cg", arch)])
-    return Chain(kernel, reductions.reduction(*case), first_lane_only=impl == "cub")
+def chain_of(case: Reduction, impl: str) -> Checked:
+    if reason := why_skipped(case, impl, arch := device.arch()):
+        raise Skip(reason)
+    return Function(case, impl, upcoming=[("cub", arch), ("cg", arch)]).checked(
+        reductions.REFERENCES[case.op],
+        inputs=reductions.inputs(*case),
+        width=case.width,
+        first_lane_only=impl == "cub",
+    )
 
 
 class _Chained(GpuBenchmark):
     timeout = 600  # The first case may have to compile.
-    chain: Chain
+    chain: Checked
 
     @series(unit="seconds", version="1", limit=0.01, control=PEERS)
     def track_throughput(self, *case: Any) -> float:
@@ -60,9 +67,10 @@ class Glue(GpuBenchmark):
     param_names = ["dtype"]
 
     def prepare(self, dtype: str) -> None:
-        functors = {name: f"timing::GlueOnly<{FORMATS[name].words}>" for name in self.params[0]}
-        kernel = build.catalogue(build.HEADERS / "chain.cuh", functors, device.arch()).kernel(dtype)
-        self.chain = Chain(kernel, reductions.identity(dtype))
+        # Not a DeviceFunction, which would refuse a chain that holds no work.
+        steps = {name: build.Step(f"timing::Words<{FORMATS[name].cpp_type}>", "x") for name in self.params[0]}
+        kernel = build.catalogue(build.HEADERS / "chain.cuh", steps, device.arch()).kernel(dtype)
+        self.chain = Chain(kernel, workload.of(FORMATS[dtype], np.copy, None, 32))
 
     @series(unit="seconds", version="1", limit=0.01, control=True)
     def track_throughput(self, dtype: str) -> float:

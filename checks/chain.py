@@ -1,16 +1,16 @@
 """Is a chain's time linear in its steps, with under 1% left over? And how far do its steps overlap?"""
 
+import tempfile
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
-import asv_cuda_kernels
+from asv_cuda import DeviceFunction
 from asv_cuda.measuring import device
-from asv_cuda.measuring.chain import build, reductions
+from asv_cuda.measuring.chain import reductions
 from asv_cuda.measuring.chain.formats import FORMATS
 from asv_cuda.measuring.chain.timing import LATENCY_TRIPS, THROUGHPUT_SECONDS, Chain
-from asv_cuda.toolchain.catalogue import Catalogue
-from asv_cuda.toolchain.unit import Unit
 from benchmarks import _reductions
 from benchmarks._reductions import REDUCTIONS, Reduction
 from benchmarks.warp_reduce import chain_of
@@ -32,7 +32,7 @@ def _is_linear() -> bool:
     figures = []
     for case in SAMPLE:
         for impl in ("tuned", "cub"):
-            chain = chain_of(case, impl)
+            chain = cast(Chain, chain_of(case, impl))
             usual = chain.trips_for(THROUGHPUT_SECONDS)
             trips = [multiple * usual for multiple in MULTIPLES]
             # The least of three sweeps, since one in some tens of launches runs about 1% slow.
@@ -47,8 +47,19 @@ def _is_linear() -> bool:
     return max(map(abs, figures)) < 0.01
 
 
+def _coupled_latency(case: Reduction, impl: str) -> float:
+    header, (cpp_type, call) = _reductions.header(impl), _reductions.step(case, impl)
+    with tempfile.TemporaryDirectory() as folder:
+        both = Path(folder, "both.cuh")
+        both.write_text(f'#include "{header.name}"\n#include "coupled.cuh"\n')
+        include = [header.parent, Path(__file__).parent]
+        function = DeviceFunction(both, f"coupled({call})", case.dtype, cpp_type=cpp_type, include=include)
+        inputs, reference = reductions.inputs(*case), reductions.REFERENCES[case.op]
+        return function.checked(reference, inputs=inputs, first_lane_only=impl == "cub").latency()
+
+
 def _show_overlap() -> None:
-    arch, here = device.arch(), Path(__file__).parent
+    arch = device.arch()
     cases = [
         case
         for case in REDUCTIONS.values()
@@ -56,21 +67,10 @@ def _show_overlap() -> None:
         and case.op != "max"
         and not _reductions.why_skipped(case, "cub", arch)
     ]
-    folders = (here, here.parent / "benchmarks", build.HEADERS, asv_cuda_kernels.INCLUDE_DIR)
     print("\ncase        cycles, word by word: CUB, ours, ratio   all words coupled: CUB, ours, ratio")
-    catalogues = {}
-    for impl in ("cub", "tuned"):
-        source = f'#include "{_reductions.header(impl).name}"\n#include "coupled.cuh"'
-        lines = {c.name: build.definition(c.name, f"Coupled<{_reductions.functor(c, impl)}>") for c in cases}
-        catalogues[impl] = Catalogue(Unit(source, arch, folders), lines)
     for case in cases:
-        plain = [chain_of(case, impl).latency() for impl in catalogues]
-        coupled = [
-            Chain(
-                each.kernel(case.name), reductions.reduction(*case), first_lane_only=impl == "cub"
-            ).latency()
-            for impl, each in catalogues.items()
-        ]
+        plain = [chain_of(case, impl).latency() for impl in ("cub", "tuned")]
+        coupled = [_coupled_latency(case, impl) for impl in ("cub", "tuned")]
         print(
             f"{case.name:10}", *(f"{cub:26.0f}{ours:6.0f}{cub / ours:7.2f}" for cub, ours in (plain, coupled))
         )

@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from asv_cuda import processes
+from asv_cuda.api import calls
 from asv_cuda.errors import Problem
 from asv_cuda.measuring import device
 from asv_cuda.measuring.launch.loops import Stage
+from benchmarks import launch
 from benchmarks._launches import alternate, empty_launch
-from benchmarks.launch import SIZES
 
 from . import run
 
+SIZES = {Stage.ENQUEUE: (calls.LAUNCHES, calls.PAIRS), **launch.SIZES}
 CASES = [(Stage.ENQUEUE, 0), (Stage.ENQUEUE, 3), (Stage.ENQUEUE, 16), (Stage.SYNC, 0), (Stage.ASYNC, 0)]
 TURNS = 5
 

@@ -3,12 +3,12 @@
 import json
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cupy
 
 from asv_cuda.errors import Problem
-from asv_cuda.measuring.chain.timing import THROUGHPUT_SECONDS
+from asv_cuda.measuring.chain.timing import THROUGHPUT_SECONDS, Chain
 from benchmarks._reductions import Reduction
 from benchmarks.warp_reduce import chain_of
 
@@ -20,7 +20,7 @@ def check() -> bool:
         import cuda.bench as nvbench
     except ImportError:
         raise Problem("NVBench is missing. Run `pip install cuda-bench`.") from None
-    chain = chain_of(Reduction("sum", "F32"), "cub")
+    chain = cast(Chain, chain_of(Reduction("sum", "F32"), "cub"))
     trips = chain.trips_for(THROUGHPUT_SECONDS)
     ours = chain.seconds(trips)
     results = chain.new_results(chain.filling_threads)

@@ -9,15 +9,20 @@ from asv_cuda.machine.gpus import Gpu
 from asv_cuda.measuring import paired
 from asv_cuda.measuring.chain import reductions
 from asv_cuda.measuring.chain.formats import FORMATS
+from asv_cuda.measuring.chain.workload import of
 from asv_cuda.measuring.clocks import audit, staircase, timers
 from asv_cuda.measuring.memory import chase, pairing
 from asv_cuda.rounds import remarks
 from benchmarks._reductions import REDUCTIONS
 
 
+def workload_of(case):
+    return of(FORMATS[case.dtype], reductions.REFERENCES[case.op], reductions.inputs(*case), case.width)
+
+
 @pytest.mark.parametrize("case", REDUCTIONS.values(), ids=REDUCTIONS)
 def test_the_table_gives_what_stepping_does(case):
-    workload = reductions.reduction(*case)
+    workload = workload_of(case)
     form, result = workload.format, np.zeros_like(workload.seeds)
     for steps in range(1, 40):
         result = form.encode(workload.reference(form.decode(result & workload.masks() ^ workload.seeds)))
@@ -26,7 +31,7 @@ def test_the_table_gives_what_stepping_does(case):
 
 @pytest.mark.parametrize("case", REDUCTIONS.values(), ids=REDUCTIONS)
 def test_every_step_differs_between_lanes_depends_on_the_last_and_stays_normal(case):
-    workload = reductions.reduction(*case)
+    workload = workload_of(case)
     inputs, form = workload.inputs(), workload.format
     results = workload.reference(inputs)
     assert (inputs != inputs[:, :, :1]).any(axis=(2, 3)).all()

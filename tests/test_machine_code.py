@@ -4,13 +4,14 @@ import shutil
 
 import pytest
 
+from asv_cuda import DeviceFunction
 from asv_cuda.errors import WrongResult
 from asv_cuda.machine import driver
 from asv_cuda.measuring.chain import build
 from asv_cuda.measuring.chain.formats import FORMATS
 from asv_cuda.toolchain import host_c, nvrtc, sass
 from asv_cuda.toolchain.unit import Unit, capability
-from benchmarks._reductions import DTYPES, IMPLS, OPS, REDUCTIONS, Reduction, compiled, why_skipped
+from benchmarks._reductions import DTYPES, IMPLS, OPS, REDUCTIONS, Function, Reduction, why_skipped
 from projects import ROOT, expect, run
 
 ARCHS = sorted({"sm_75", "sm_80", "sm_90", "sm_100a", f"sm_{nvrtc.architectures()[-1]}"})
@@ -58,7 +59,7 @@ def cases(impl, arch):
 
 @pytest.mark.parametrize("arch", ARCHS)
 def test_ours_hold_the_expected_opcodes_and_do_not_spill(arch):
-    codes = {case: compiled(case, "tuned", arch).code for case in cases("tuned", arch)}
+    codes = {case: Function(case, "tuned").machine_code(arch) for case in cases("tuned", arch)}
     assert {case: a_step(code) for case, code in codes.items()} == {case: ours(case, arch) for case in codes}
     assert not [case for case, code in codes.items() if code.spills]
 
@@ -66,7 +67,7 @@ def test_ours_hold_the_expected_opcodes_and_do_not_spill(arch):
 @pytest.mark.parametrize("impl", ["cub", "cg"])
 def test_the_peers_hold_the_expected_opcodes(impl):
     for case in cases(impl, "sm_90"):
-        code = compiled(case, impl, "sm_90").code
+        code = Function(case, impl).machine_code("sm_90")
         shuffles, reduxes, products = a_step(code)
         if case.dtype in ("I8", "I16", "I32") and not (impl == "cg" and case.width == 8):
             # A part warp's check for divergence may add one outside the steps.
@@ -77,7 +78,7 @@ def test_the_peers_hold_the_expected_opcodes(impl):
 
 @pytest.mark.parametrize("dtype", ["F32", "F64"])
 def test_cubs_float_minimum_has_no_branches_as_under_nvcc(dtype):
-    assert compiled(Reduction("min", dtype), "cub", "sm_90").code.timed["BRA"] <= 2
+    assert Function(Reduction("min", dtype), "cub").machine_code("sm_90").timed["BRA"] <= 2
 
 
 @pytest.mark.parametrize("arch", ARCHS)
@@ -94,15 +95,12 @@ def test_the_exact_skips(arch):
 @pytest.mark.parametrize("body", ["return x;", "return 7;", "return x + 0;", "int y = x * 3; return 1;"])
 def test_a_function_that_the_compiler_removes_is_refused(tmp_path, body):
     def code(body):
-        functor = (
-            f"struct F {{ using value_type = int; __device__ int operator()(int x) const {{ {body} }} }};"
-        )
-        (tmp_path / "f.cuh").write_text(functor)
-        return build.catalogue(tmp_path / "f.cuh", {"k": "F"}, "sm_90").kernel("k").code
+        (tmp_path / "chain.cuh").write_text(f"__device__ int f(int x) {{ {body} }}")  # a name of ours too
+        return DeviceFunction(tmp_path / "chain.cuh", "f(x)", "I32").machine_code("sm_90")
 
-    build.require_work(code("return x * x;"), words=1)
+    assert code("return x * x;").timed["IMAD"] >= build.UNROLL
     with pytest.raises(WrongResult, match="compiler removed"):
-        build.require_work(code(body), words=1)
+        code(body)
 
 
 @pytest.mark.parametrize("arch", ["sm_75", "sm_90", ARCHS[0]])

@@ -1,6 +1,29 @@
-"""The instrument: how asv-cuda measures. docs/architecture.md lists what is public."""
+"""The instrument: how asv-cuda measures. docs/your-kernels.md describes these names."""
+
+import importlib
+from typing import TYPE_CHECKING
 
 from .benchmark import GpuBenchmark, series
 from .errors import Skip
 
-__all__ = ["GpuBenchmark", "Skip", "series"]
+if TYPE_CHECKING:
+    from .api import DeviceFunction, Kernel, check, committed, device_time, launch_cost
+
+__all__ = [
+    "DeviceFunction",
+    "GpuBenchmark",
+    "Kernel",
+    "Skip",
+    "check",
+    "committed",
+    "device_time",
+    "launch_cost",
+    "series",
+]
+
+
+def __getattr__(name: str) -> object:
+    """The rest needs NumPy, which the compiler's and the installer's processes should not wait for."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.api"), name)

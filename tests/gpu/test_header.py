@@ -30,7 +30,7 @@ def cubin(path, arch):
     cases += [("sum", dtype) for dtype in PAIRS]
     lines = [f"REDUCE_ONCE({op}, {dtype}, {width})" for op, dtype in cases for width in WIDTHS]
     here = Path(__file__).parent
-    folders = (here, here.parents[1] / "benchmarks", build.HEADERS, asv_cuda_kernels.INCLUDE_DIR)
+    folders = (here, build.HEADERS, asv_cuda_kernels.INCLUDE_DIR)
     return Unit("\n".join(['#include "reduce_once.cuh"', *lines]), arch, folders, PATHS[path]).cubin()
 
 

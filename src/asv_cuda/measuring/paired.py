@@ -4,6 +4,7 @@ import gc
 import random
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,8 @@ Batch = Callable[[], Sequence[float]]
 """Runs a short batch, and returns the clock's reading before its first call and after each."""
 
 _WARM_PAIRS = 2
-_shared: dict[Hashable, "Paired"] = {}
+_shared: dict[Hashable, Any] = {}
+_Measured = TypeVar("_Measured")
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def alternate(subject: Batch, control: Batch, pairs: int) -> Paired:
     return Paired(*(np.diff(side[_WARM_PAIRS:]) for side in stamps))
 
 
-def shared(key: Hashable, measure: Callable[[], Paired]) -> Paired:
+def shared(key: Hashable, measure: Callable[[], _Measured]) -> _Measured:
     """Measure once a process, so that a time and the ratio beside it come from the same batches."""
     if key not in _shared:
         _shared[key] = measure()

@@ -8,6 +8,7 @@ from ..files import replacing
 from . import cache, headers, includes, nvrtc
 
 _LOG_LINES = 20
+_INCLUDING = ("-I", "--include-path", "-include", "--pre-include")
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Unit:
     arch: str
     folders: tuple[Path, ...] = ()
     options: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if unseen := [each for each in self.options if each.startswith(_INCLUDING)]:
+            raise CompileError(f"Edits to what {unseen[0]} brings in would go unseen. Use `include` instead.")
 
     @classmethod
     def of_file(cls, path: Path, arch: str) -> "Unit":

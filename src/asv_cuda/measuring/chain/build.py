@@ -1,7 +1,8 @@
-"""Wrap functors in the timing kernel, and refuse any that the compiler has removed. Needs no GPU."""
+"""Wrap device functions in the timing kernel, and refuse any that the compiler has removed. Needs no GPU."""
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from ...errors import WrongResult
 from ...toolchain.catalogue import Catalogue
@@ -15,17 +16,28 @@ UNROLL = 16
 _LOOP_INSTRUCTIONS = 15
 
 
+class Step(NamedTuple):
+    """A C++ type, and an expression that maps an `x` of that type to another."""
+
+    cpp_type: str
+    call: str
+
+
 def catalogue(
-    header: Path, functors: Mapping[str, str], arch: str, folders: tuple[Path, ...] = ()
+    header: Path,
+    steps: Mapping[str, Step],
+    arch: str,
+    folders: tuple[Path, ...] = (),
+    options: tuple[str, ...] = (),
 ) -> Catalogue:
-    """One timing kernel for each name in `functors`, which maps it to a C++ type from `header`."""
-    source = f'#include "{header.name}"\n#include "chain.cuh"'
-    definitions = {name: definition(name, functor) for name, functor in functors.items()}
-    return Catalogue(Unit(source, arch, (header.parent, HEADERS, *folders)), definitions)
-
-
-def definition(name: str, functor: str) -> str:
-    return f"CHAIN_KERNEL({name}, {BLOCK}, {UNROLL}, {functor})"
+    """One timing kernel for each name in `steps`."""
+    # Ours is named by a long path, so that no file of the user's is taken for it.
+    source = f'#include "{header.name}"\n#include "measuring/chain/chain.cuh"'
+    definitions = {
+        name: f"using {name}_type = {step.cpp_type};\nCHAIN_KERNEL({name}, {BLOCK}, {UNROLL}, {step.call})"
+        for name, step in steps.items()
+    }
+    return Catalogue(Unit(source, arch, (header.parent, *folders, HEADERS.parents[1]), options), definitions)
 
 
 def require_work(code: MachineCode, words: int) -> None:

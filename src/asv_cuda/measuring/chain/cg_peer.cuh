@@ -1,4 +1,4 @@
-// cooperative_groups::reduce as a functor. Every lane has the result.
+// cooperative_groups::reduce. Every lane has the result.
 #pragma once
 
 #include "real_types.cuh"
@@ -25,11 +25,8 @@ struct sum { template <class T> using op = cg::plus<T>; };
 struct min { template <class T> using op = cg::less<T>; };
 struct max { template <class T> using op = cg::greater<T>; };
 
-template <class Op, class T, int Width, int Block> struct Reduce {
-  using value_type = T;
-  __device__ T operator()(T value) const {
-    return cg::reduce(cg::tiled_partition<Width>(cg::this_thread_block()), value, typename Op::template op<T>{});
-  }
-};
+template <class Op, int Width, int Block, class T> __device__ __forceinline__ T reduce(T value) {
+  return cg::reduce(cg::tiled_partition<Width>(cg::this_thread_block()), value, typename Op::template op<T>{});
+}
 
 }  // namespace peer

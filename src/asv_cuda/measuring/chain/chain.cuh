@@ -4,6 +4,9 @@
 
 #include "../timers.cuh"
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
 namespace timing {
 
 template <class T> struct Words {
@@ -64,19 +67,16 @@ __device__ __forceinline__ void chain(const Value* seeds, const Value* masks, u3
   if (thread == 0) *elapsed = end - start;
 }
 
-// The chain with nothing in it, which gives the cost of the glue.
-template <int Count> struct GlueOnly {
-  using value_type = Words<u32[Count]>;
-  __device__ value_type operator()(value_type value) const { return value; }
-};
-
 }  // namespace timing
 
-// The functor comes last, since its name may hold commas.
-#define CHAIN_KERNEL(name, block, unroll, ...)                                                       \
-  extern "C" __global__ void __launch_bounds__(block)                                                \
-      name(const timing::Words<__VA_ARGS__::value_type>* seeds,                                      \
-           const timing::Words<__VA_ARGS__::value_type>* masks, unsigned patterns,                   \
-           timing::Words<__VA_ARGS__::value_type>* results, timing::u64* elapsed, int trips) {       \
-    timing::chain<__VA_ARGS__, unroll>(seeds, masks, patterns, results, elapsed, trips);             \
+// Needs the type name##_type. The expression of x comes last, since it may hold commas.
+#define CHAIN_KERNEL(name, block, unroll, ...)                                                             \
+  struct name##_step {                                                                                     \
+    using value_type = name##_type;                                                                        \
+    __device__ value_type operator()(value_type x) const { return __VA_ARGS__; }                           \
+  };                                                                                                       \
+  extern "C" __global__ void __launch_bounds__(block)                                                      \
+      name(const timing::Words<name##_type>* seeds, const timing::Words<name##_type>* masks,               \
+           unsigned patterns, timing::Words<name##_type>* results, timing::u64* elapsed, int trips) {      \
+    timing::chain<name##_step, unroll>(seeds, masks, patterns, results, elapsed, trips);                   \
   }

@@ -1,4 +1,4 @@
-// cub::WarpReduce as a functor, called as its documentation shows. Only a group's first lane has the result.
+// cub::WarpReduce, called as its documentation shows. Only a group's first lane has the result.
 #pragma once
 
 #include "real_types.cuh"
@@ -44,13 +44,10 @@ using BestOperator = cuda::std::conditional_t<
         (cuda::std::is_same_v<T, double> || (cuda::std::is_same_v<T, float> && !has_float_redux)),
     AsUnderNvcc<Op>, Op>;
 
-template <class Op, class T, int Width, int Block> struct Reduce {
-  using value_type = T;
-  __device__ T operator()(T value) const {
-    using WarpReduce = cub::WarpReduce<T, Width>;
-    __shared__ typename WarpReduce::TempStorage scratch[Block / Width];
-    return WarpReduce(scratch[threadIdx.x / Width]).Reduce(value, BestOperator<Op, T>{});
-  }
-};
+template <class Op, int Width, int Block, class T> __device__ __forceinline__ T reduce(T value) {
+  using WarpReduce = cub::WarpReduce<T, Width>;
+  __shared__ typename WarpReduce::TempStorage scratch[Block / Width];
+  return WarpReduce(scratch[threadIdx.x / Width]).Reduce(value, BestOperator<Op, T>{});
+}
 
 }  // namespace peer

@@ -1,7 +1,7 @@
 """The number types of the series, and their bytes on the device.
 
 On the host a value is a last axis of one component, or two if it is complex. Floats are float64, so an
-F128 holds only what a float64 can. Integers are int64, or Python's for I128.
+F128 holds only what a float64 can. Integers are int64, uint64 if unsigned, or Python's for I128.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ Array = NDArray[Any]
 @dataclass(frozen=True)
 class Format:
     name: str
+    cpp_type: str
     component_size: int
     precision: int = 0
     """Significant bits, or 0 for an integer."""
@@ -50,11 +51,24 @@ class Format:
             return raw.view("<i8")[..., 1:].astype(object) * 2**64 + raw.view("<u8")[..., :1].astype(object)
         if self.precision == 8:
             return (raw.view("<u2").astype("<u4") << 16).view("<f4").astype(np.float64)
-        return raw.view(self._native).astype(np.float64 if self.precision else np.int64)
+        return raw.view(self._native).astype(f"{self._kind}8")
+
+    def as_numbers(self, values: Array) -> Array:
+        """Without the axis of components."""
+        return values[..., 0] + 1j * values[..., 1] if self.components == 2 else values[..., 0]
+
+    def as_components(self, numbers: Array) -> Array:
+        if self.components == 2:
+            return np.stack([numbers.real, numbers.imag], axis=-1)
+        return (numbers.astype(object) if self.name == "I128" else numbers)[..., None]
+
+    @property
+    def _kind(self) -> str:
+        return "f" if self.precision else self.name[0].lower()
 
     @property
     def _native(self) -> str:
-        return f"<{'f' if self.precision else 'i'}{self.component_size}"
+        return f"<{self._kind}{self.component_size}"
 
 
 _REBIAS = np.uint64((16383 - 1023) << 48)
@@ -72,18 +86,24 @@ def _narrow(halves: Array) -> Array:
     return (high & _SIGN | ((high & ~_SIGN) - _REBIAS) << 4 | low >> 60).view("<f8")
 
 
+_INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
+_UNSIGNED = [Format(f"U{8 * size}", f"unsigned {name}", size) for size, name in _INTEGERS.items()]
+
 FORMATS = {
     each.name: each
     for each in (
-        *(Format(f"I{8 * size}", size) for size in (1, 2, 4, 8, 16)),
-        Format("F16", 2, 11),
-        Format("BF16", 2, 8),
-        Format("F32", 4, 24),
-        Format("F64", 8, 53),
-        Format("F128", 16, 113),
-        Format("C32", 2, 11, components=2),
-        Format("CB32", 2, 8, components=2),
-        Format("C64", 4, 24, components=2),
-        Format("C128", 8, 53, components=2),
+        *(Format(f"I{8 * size}", f"signed {name}", size) for size, name in _INTEGERS.items()),
+        Format("I128", "__int128", 16),
+        Format("F16", "__half", 2, 11),
+        Format("BF16", "__nv_bfloat16", 2, 8),
+        Format("F32", "float", 4, 24),
+        Format("F64", "double", 8, 53),
+        Format("F128", "__float128", 16, 113),
+        Format("C32", "__half2", 2, 11, components=2),
+        Format("CB32", "__nv_bfloat162", 2, 8, components=2),
+        Format("C64", "float2", 4, 24, components=2),
+        Format("C128", "double2", 8, 53, components=2),
     )
 }
+"""Those of the warp reductions."""
+EVERY = FORMATS | {each.name: each for each in _UNSIGNED}

@@ -1,4 +1,4 @@
-// The C++ type behind each real type's name in a series.
+// The C++ type behind each real type's name in a series, for the peers.
 #pragma once
 
 #include <cuda_bf16.h>

@@ -1,5 +1,6 @@
 """Run a chain on the GPU, check the very launch that was timed, and give the cost of one step."""
 
+import dataclasses
 import functools
 import statistics
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from ...errors import WrongResult
 from ...toolchain.catalogue import CompiledKernel
 from .. import device
+from ..comparing import ROUNDING, compare
 from .build import BLOCK, UNROLL
 from .formats import Array
 from .workload import Workload
@@ -29,15 +31,21 @@ class Chain:
     """A loaded timing kernel with its inputs. Building one checks a short run against NumPy."""
 
     def __init__(
-        self, compiled: CompiledKernel, workload: Workload, *, first_lane_only: bool = False
+        self,
+        compiled: CompiledKernel,
+        workload: Workload,
+        *,
+        first_lane_only: bool = False,
+        rtol: float = 0.0,
+        atol: float = 0.0,
     ) -> None:
         self._kernel = device.load(compiled.cubin, compiled.name)
         self._workload = workload
         self._lanes = slice(1 if first_lane_only else None)
-        self._seeds, self._masks = (
-            cupy.asarray(self._padded(raw)) for raw in (workload.seeds, workload.masks())
-        )
         self._elapsed = cupy.empty(1, np.uint64)
+        if rtol or atol:
+            self._adopt_rounding(rtol, atol)
+        self._upload(workload.seeds, workload.masks())
         self.cycles(trips=1, threads=len(self._seeds))
 
     @property
@@ -102,6 +110,25 @@ class Chain:
         )
         self._kernel((len(results) // block,), (block,), arguments)
 
+    def _upload(self, seeds: Array, masks: Array) -> None:
+        self._seeds, self._masks = (cupy.asarray(self._padded(raw)) for raw in (seeds, masks))
+
+    def _adopt_rounding(self, rtol: float, atol: float) -> None:
+        """Check one step on every input that the chain can meet, and expect those very results from now on.
+
+        A chain that went by NumPy's rounding would part from the device's at the first bit fed back.
+        """
+        form, inputs = self._workload.format, self._workload.inputs()
+        seeds = form.encode(inputs)
+        self._upload(seeds, np.zeros_like(seeds))  # With nothing fed back, each step is the first again.
+        results = self.new_results(len(self._seeds))
+        self.launch(results, trips=1)
+        got = form.decode(device.fetch(results)[:, : form.size].reshape(seeds.shape))
+        expected = np.broadcast_to(self._workload.reference(inputs), got.shape)
+        ours, theirs = (form.as_numbers(each)[..., self._lanes].ravel() for each in (got, expected))
+        compare(ours, theirs, rtol, atol)
+        self._workload = dataclasses.replace(self._workload, reference=lambda _: got)
+
     def _padded(self, raw: Array) -> Array:
         """One row of whole words for each thread."""
         form = self._workload.format
@@ -131,4 +158,5 @@ class Chain:
             raise WrongResult(
                 f"The result is wrong: after {self.steps(trips)} steps, lane {thread % WARP} of warp "
                 f"{thread // WARP} holds {got.tolist()}, and NumPy gives {want.tolist()}."
+                + (ROUNDING if form.precision else "")
             )

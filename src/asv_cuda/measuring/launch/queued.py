@@ -12,7 +12,6 @@ from .paths import CONTROLS
 
 # Far fewer than the launch queue holds: were it to fill behind the held stream, the host would block.
 KERNELS = 200
-_BATCHES = 7
 _PATIENCE = 2.0
 
 
@@ -36,14 +35,18 @@ def back_to_back(kernel: cupy.RawKernel, count: int) -> Callable[[], None]:
     return work
 
 
-def seconds_once_queued(work: Callable[[], object]) -> float:
+def seconds_once_queued(
+    work: Callable[[], object], *, batches: int = 7, before_each: Callable[[], object] | None = None
+) -> float:
     """The device's time for `work`, all of which the host has queued before any of it may start."""
     hold, flags = device.kernel(CONTROLS, "hold"), device.Mapped(8)
     before, after = cupy.cuda.Event(), cupy.cuda.Event()
     work()  # A lazy load behind the held stream would wait for it, while it waits for the host.
     device.wait()
     seconds = []
-    for _ in range(_BATCHES):
+    for _ in range(batches):
+        if before_each:
+            before_each()
         flags.words[0] = flags.words[1] = 0
         hold(device.ONE, device.ONE, (flags.argument, np.uint64(_PATIENCE * 1e9)))
         try:

@@ -51,7 +51,7 @@ class Cycle:
         cycle = (self._base, cupy.asarray(self._order), np.uint32(len(self._order)))
         claims, outcomes = device.filled((len(on), 1), np.uint32), device.filled((len(on), 3), np.uint64)
         if not warm:
-            _flush_l2()
+            flush_l2()
         for sm, first, claim, outcome in zip(on, firsts, claims, outcomes, strict=True):
             walk = (np.uint32(first), np.int32(warm), np.int32(lead), np.int32(steps))
             kernel(sms.covering_grid(), sms.BLOCK, (np.uint32(sm), claim, *cycle, *walk, outcome))
@@ -72,7 +72,7 @@ def flush_size() -> int:
     return 3 * device.properties()["l2CacheSize"]
 
 
-def _flush_l2() -> None:
+def flush_l2() -> None:
     buffer = cupy.empty(flush_size(), np.uint8)
     arguments = (buffer, np.uint64(buffer.nbytes // 16), cupy.empty(1, np.uint32))
     device.kernel(sms.CHASE, "flush")(sms.covering_grid(), sms.BLOCK, arguments)

@@ -1,0 +1,9 @@
+"""What a suite measures with. CuPy is imported only when the GPU is used, since codegen rounds need none."""
+
+from .calls import device_time, launch_cost
+from .checking import check
+from .device_function import DeviceFunction
+from .kernel import Kernel
+from .sources import committed
+
+__all__ = ["DeviceFunction", "Kernel", "check", "committed", "device_time", "launch_cost"]
