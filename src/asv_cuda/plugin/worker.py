@@ -9,9 +9,6 @@ import traceback
 from multiprocessing.connection import Connection
 from typing import Any
 
-from asv_runner._aux import set_cpu_affinity_from_params
-from asv_runner.discovery import get_benchmark_from_name, list_benchmarks
-
 from .. import processes
 from ..errors import DeviceHang, Problem, Skip
 from ..machine import driver
@@ -21,6 +18,8 @@ _FRAMES = 4
 
 
 def _discover(suite: str) -> Any:
+    from asv_runner.discovery import list_benchmarks
+
     listing = io.StringIO()
     list_benchmarks(suite, listing)
     return json.loads(listing.getvalue())
@@ -29,6 +28,10 @@ def _discover(suite: str) -> Any:
 @functools.cache
 def _benchmark(suite: str, name: str, attributes: str) -> Any:
     """Cached, since asv_runner reads and hashes the source each time: more than most cases take."""
+    # Imported only now, while the driver creates the context. It brings NumPy, and takes as long.
+    from asv_runner._aux import set_cpu_affinity_from_params
+    from asv_runner.discovery import get_benchmark_from_name
+
     extra = json.loads(attributes)
     set_cpu_affinity_from_params(extra)
     return get_benchmark_from_name(suite, name, extra)
