@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import processes
+from .. import git
 from ..errors import Problem
 from .acceptance import TRAILER
 
@@ -15,28 +15,25 @@ class Revision:
     subject: str
 
 
-def _git(repository: Path, *args: str) -> str | None:
-    done = processes.run(["git", "-C", repository, *args], what="git", deadline=120)
-    return None if done.returncode else done.stdout.strip()
-
-
 def _resolve(repository: Path, name: str) -> str:
     # actions/checkout leaves other branches only as origin's.
     for candidate in (name, f"origin/{name}"):
-        if commit := _git(repository, "rev-parse", "--verify", "--end-of-options", f"{candidate}^{{commit}}"):
+        if commit := git.ask(
+            repository, "rev-parse", "--verify", "--end-of-options", f"{candidate}^{{commit}}"
+        ):
             return commit
     raise Problem(f"git knows no commit {name!r}. Check the name, or fetch it.")
 
 
 def sides(repository: Path, base: str, head: str) -> tuple[Revision, Revision]:
     """The merge base, and the head."""
-    if _git(repository, "rev-parse", "--is-shallow-repository") == "true":
+    if git.is_shallow(repository):
         raise Problem(
             "This clone is shallow, so the merge base is unknown. "
             "Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
         )
     tip = _resolve(repository, head)
-    fork = _git(repository, "merge-base", _resolve(repository, base), tip)
+    fork = git.ask(repository, "merge-base", _resolve(repository, base), tip)
     if not fork:
         raise Problem(f"{base!r} and {head!r} share no history. Name the branch that it will be merged into.")
     if fork == tip:
@@ -45,7 +42,7 @@ def sides(repository: Path, base: str, head: str) -> tuple[Revision, Revision]:
         )
 
     def describe(name: str, commit: str) -> Revision:
-        return Revision(name, commit, _git(repository, "log", "-1", "--format=%s", commit) or "")
+        return Revision(name, commit, git.ask(repository, "log", "-1", "--format=%s", commit) or "")
 
     return describe(base, fork), describe(head, tip)
 
@@ -53,5 +50,5 @@ def sides(repository: Path, base: str, head: str) -> tuple[Revision, Revision]:
 def trailers(repository: Path, base: Revision, head: Revision) -> list[str]:
     """Only the branch's own, so that an old acceptance does not excuse a new slowdown."""
     wanted = f"--format=%(trailers:key={TRAILER},valueonly,unfold)"
-    lines = _git(repository, "log", wanted, f"{base.commit}..{head.commit}") or ""
+    lines = git.ask(repository, "log", wanted, f"{base.commit}..{head.commit}") or ""
     return [line for line in lines.splitlines() if line.strip()]

@@ -1,45 +1,24 @@
 """asv's configuration, environment and checkouts, for a caller that orders the rounds itself."""
 
-import contextlib
 import json
-import logging
 import os
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from asv import environment, runner, util
-from asv.config import Config
-from asv.console import log
-from asv.plugin_manager import plugin_manager
 from asv.repo import get_repo
 
-from ..errors import Problem
 from ..rounds.cases import Benchmark
-from . import spawner
-
-
-@contextlib.contextmanager
-def _as_problems(doing: str) -> Iterator[None]:
-    try:
-        with log.set_level(logging.CRITICAL):
-            yield
-    except (util.UserError, ValueError, TypeError) as error:
-        raise Problem(f"{doing}: {error}") from None
-    except util.ProcessError as error:
-        last_lines = "\n".join((error.stderr or error.stdout).strip().splitlines()[-5:])
-        raise Problem(f"{doing}: {error}\n{last_lines}") from None
+from . import settings, spawner
 
 
 class Workbench:
     """The first environment of the asv.conf.json in the working directory."""
 
     def __init__(self) -> None:
-        with _as_problems("asv.conf.json cannot be used"):
-            self._conf = Config.load()
-            for plugin in self._conf.plugins:
-                plugin_manager.import_plugin(plugin)
+        self._conf = settings.load()
+        with settings.as_problems("asv.conf.json cannot be used"):
             self._repo = get_repo(self._conf)
             self._env: Any = next(environment.get_environments(self._conf, None), None)
             if self._env is None or not self._env.can_install_project():
@@ -50,14 +29,14 @@ class Workbench:
         self.interpreter = spawner.interpreter(self._env, str(Path(self._conf.benchmark_dir).resolve()))
 
     def install(self, commit: str) -> None:
-        with _as_problems(f"Commit {commit[:8]} cannot be installed"):
+        with settings.as_problems(f"Commit {commit[:8]} cannot be installed"):
             self._env.install_project(self._conf, self._repo, commit)
 
     def declared(self, commit: str) -> list[Benchmark]:
         """The benchmarks as that commit's own suite declares them, under its own instrument if it has one."""
         self.install(commit)
         with (
-            _as_problems(f"The suite of {commit[:8]} cannot be read"),
+            settings.as_problems(f"The suite of {commit[:8]} cannot be read"),
             tempfile.TemporaryDirectory() as scratch,
         ):
             self._env.checkout_project(self._repo, commit)
