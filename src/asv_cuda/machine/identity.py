@@ -1,5 +1,6 @@
 """The name under which a machine's results are filed: its GPU model, CPU model and driver branch."""
 
+import os
 import platform
 import re
 from pathlib import Path
@@ -21,6 +22,11 @@ def fields(gpu: Gpu | None, cpu: str) -> dict[str, str]:
         "cpu": cpu,
         "driver": branch,
     }
+
+
+def node() -> str:
+    """Which machine of that kind this is."""
+    return os.environ.get("SLURMD_NODENAME") or os.environ.get("ASV_CUDA_NODE") or platform.node()
 
 
 def cpu_model(cpuinfo: Path = Path("/proc/cpuinfo")) -> str:

@@ -3,7 +3,7 @@
 import datetime
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ SUFFIX = ".provenance"  # Not .json, which asv would read as a result.
 
 
 def machine(gpu: gpus.Gpu | None, libraries: Mapping[str, str]) -> dict[str, Any]:
-    return {"gpu": gpu and asdict(gpu), "cpu": identity.cpu_model(), "libraries": dict(libraries)}
+    hardware = {"node": identity.node(), "gpu": gpu and asdict(gpu), "cpu": identity.cpu_model()}
+    return {**hardware, "libraries": dict(libraries)}
 
 
 def record(runner: Runner, measured_on: Mapping[str, Any]) -> dict[str, Any]:
@@ -45,8 +46,12 @@ def read(path: Path) -> list[dict[str, Any]]:
         content = json.loads(path.read_bytes())
         if content["format"] > FORMAT:
             raise Problem(f"{path} was written by a newer asv-cuda. Upgrade this one.")
+        for run in content["runs"]:
+            indices = [index for group in _groups(run) for each in group.values() for index in each]
+            if set(map(type, indices)) - {int} or not {"date", "gpu", "processes"} <= run.keys():
+                raise ValueError("a run is malformed")
         return list(content["runs"])
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise Problem(
             f"{path} is corrupt ({error}). Restore it from git, or delete it with its result."
         ) from None
@@ -55,19 +60,33 @@ def read(path: Path) -> list[dict[str, Any]]:
 def write(path: Path, earlier: list[dict[str, Any]], run: dict[str, Any], *, appended: bool) -> None:
     """Earlier runs keep the cases that `run` did not replace, and those whose samples it `appended` to."""
     redone = {(name, index) for group in _groups(run) for name, indices in group.items() for index in indices}
-    kept = []
     for old in earlier:
         for group in _groups(old)[appended:]:
-            for name in list(group):
+            for name in group:
                 group[name] = [index for index in group[name] if (name, index) not in redone]
-                if not group[name]:
-                    del group[name]
-        for kind in ("skipped", "failed"):
-            old[kind] = {reason: group for reason, group in old[kind].items() if group}
-        if any(_groups(old)):
-            kept.append(old)
+    names = {name for old in earlier for group in _groups(old) for name in group}
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps({"format": FORMAT, "runs": [*kept, run]}) + "\n")
+        scratch.write_text(text([*restricted(earlier, names), run]))
+
+
+def text(runs: list[dict[str, Any]]) -> str:
+    return json.dumps({"format": FORMAT, "runs": runs}) + "\n"
+
+
+def restricted(runs: list[dict[str, Any]], names: Collection[str]) -> list[dict[str, Any]]:
+    """The runs as far as they concern those benchmarks, without any that is then empty."""
+
+    def within(group: dict[str, list[int]]) -> dict[str, list[int]]:
+        return {name: indices for name, indices in group.items() if indices and name in names}
+
+    kept = []
+    for run in runs:
+        cut = {**run, "measured": within(run["measured"])}
+        for kind in ("skipped", "failed"):
+            cut[kind] = {reason: within(group) for reason, group in run[kind].items() if within(group)}
+        if any(_groups(cut)):
+            kept.append(cut)
+    return kept
 
 
 def _groups(run: Mapping[str, Any]) -> list[dict[str, list[int]]]:
