@@ -13,7 +13,6 @@ from ..gate import calibration, load
 from ..machine import gpus
 from ..rounds import provenance, remarks, suite
 from ..rounds.cases import Case, select
-from ..rounds.process import Interpreter
 from ..rounds.runner import Runner, discover
 from ..toolchain import versions
 from . import output
@@ -32,10 +31,11 @@ def calibrate(
     replay: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Use the rounds that --json saved. Needs no GPU.")
     ] = None,
+    folder: output.SuiteOption = None,
 ) -> None:
     """Record rounds, idle and with every core loaded, and estimate how often the gate would err here."""
     try:
-        content = json.loads(replay.read_bytes()) if replay else _record(rounds, bench)
+        content = json.loads(replay.read_bytes()) if replay else _record(rounds, bench, folder)
         output.save(json_file, content)
         recordings = {name: calibration.Recording.from_json(content["loads"][name]) for name in _LOADS}
     except (ValueError, LookupError, TypeError) as error:
@@ -48,9 +48,9 @@ def calibrate(
         raise typer.Exit(1)
 
 
-def _record(rounds: int, bench: list[str] | None) -> dict[str, Any]:
+def _record(rounds: int, bench: list[str] | None, folder: Path | None) -> dict[str, Any]:
     measured_on = provenance.machine(gpus.required(), versions.libraries())
-    interpreter = Interpreter(suite.installed())
+    interpreter = suite.interpreter(folder)
     cases = [
         c for c in select(discover(interpreter), bench) if c.benchmark["gated"] and not c.benchmark["exact"]
     ]

@@ -1,6 +1,5 @@
 """`asv-cuda measure`"""
 
-import os
 from typing import Annotated
 
 import typer
@@ -22,21 +21,23 @@ def measure(
     all_gpus: Annotated[
         bool, typer.Option("--all-gpus", help="Each visible GPU in turn, not the first.")
     ] = False,
+    folder: output.SuiteOption = None,
 ) -> None:
     """Measure the installed kernels now. Needs no git repository."""
     libraries = versions.libraries()
     visible = gpus.visible()
-    chosen = select(discover(Interpreter(suite.installed())), bench)
+    interpreter = suite.interpreter(folder)
+    chosen = select(discover(interpreter), bench)
 
     runners, records = {}, []
     for ordinal, gpu in enumerate((visible if all_gpus else visible[:1]) or [None]):
-        environ = dict(os.environ)
+        environ = dict(interpreter.environ)
         if ordinal:  # The others stay visible, behind it, as its peers.
             environ["CUDA_VISIBLE_DEVICES"] = ",".join(
                 each.uuid for each in visible[ordinal:] + visible[:ordinal]
             )
         runner = runners[f" on GPU {ordinal}" if all_gpus else ""] = Runner(
-            Interpreter(suite.installed(), environ=environ)
+            Interpreter(interpreter.suite, environ=environ)
         )
         with output.progress(rounds * len(chosen)) as step:
             seconds = [runner.run_round(chosen, lambda case: step(case.name)) for _ in range(rounds)]

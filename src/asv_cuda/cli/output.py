@@ -49,6 +49,12 @@ BenchOption = Annotated[
 ]
 
 
+SuiteOption = Annotated[
+    Path | None,
+    typer.Option("--suite", metavar="DIR", help="Your own benchmarks, on the working tree's code."),
+]
+
+
 def write(path: Path | None, text: str) -> None:
     if path:
         with replacing(path.resolve()) as scratch:
@@ -74,6 +80,20 @@ def progress(total: int) -> Iterator[Callable[[str], None]]:
                 redrawn = time.monotonic()
 
         yield step
+
+
+@contextlib.contextmanager
+def tally(total: int, what: str) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with how many are done. In a log, each change is a line."""
+    with Progress(console=err, transient=True, disable=not err.is_terminal) as bar:
+        task = bar.add_task(what, total=total)
+
+        def show(done: int) -> None:
+            if not err.is_terminal and done != bar.tasks[0].completed:
+                err.print(f"{done} of {total} {what}")
+            bar.update(task, completed=done, description=f"{done} of {total} {what}")
+
+        yield show
 
 
 def table(labels: list[str], values: list[str]) -> Table:

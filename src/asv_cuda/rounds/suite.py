@@ -1,9 +1,20 @@
-"""Find the suite that was installed with the instrument."""
+"""Find the suite to run where asv does not say."""
 
 import importlib.util
+import os
 from pathlib import Path
 
 from ..errors import Problem
+from .process import Interpreter
+
+
+def interpreter(folder: Path | None) -> Interpreter:
+    """For a folder of the user's, or else for the suite that was installed with the instrument."""
+    if folder and not (folder / "__init__.py").is_file():
+        raise Problem(f"{folder} has no __init__.py. Name the folder that holds the benchmarks.")
+    # The process has a working directory of its own, and `committed` must find this one.
+    environ = {**os.environ, "ASV_CONF_DIR": str(Path.cwd())}
+    return Interpreter(folder.resolve() if folder else installed(), environ=environ)
 
 
 def installed() -> Path:

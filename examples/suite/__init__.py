@@ -1,0 +1,1 @@
+"""Examples of the API. `asv-cuda measure --suite examples/suite` runs them."""
