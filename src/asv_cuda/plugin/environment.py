@@ -13,15 +13,26 @@ from asv import environment, util
 from asv.plugins.virtualenv import Virtualenv
 
 # Imported by a .pth file. NVIDIA's libraries are looked for through site.getsitepackages, not sys.path.
-_BORROW = """\
-import site
+_BORROW = '''\
+import os, site, sys
+from importlib.machinery import PathFinder
+
+class CommitFirst:
+    """An editable install on the host may bring a finder that would load the working tree's package."""
+
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        top = os.path.join(os.path.dirname(__file__), name.partition(".")[0])
+        if os.path.exists(os.path.join(top, "__init__.py")) or os.path.exists(top + ".py"):
+            return PathFinder.find_spec(name, path)
 
 BORROWED = {paths!r}
 for path in BORROWED:
     site.addsitedir(path)
+sys.meta_path.insert(0, CommitFirst)
 own = site.getsitepackages
 site.getsitepackages = lambda prefixes=None: own(prefixes) + (BORROWED if prefixes is None else [])
-"""
+'''
 _HOST_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
