@@ -1,0 +1,1 @@
+"""The results folder: reading it strictly, and adding to it safely."""

@@ -1,0 +1,60 @@
+"""Results folders of made-up values, in asv's format."""
+
+import json
+import math
+
+from asv_cuda.rounds import provenance
+
+COLUMNS = ["result", "params", "version", "started_at", "duration", "stats_q_25", "stats_q_75"]
+
+
+def benchmark(name, params=None, **attributes):
+    axes = params or {}
+    fixed = {"name": name, "type": "track", "code": "", "unit": "seconds", "version": "1"}
+    declared = {
+        "gated": attributes.get("limit", 0.01) is not None,
+        "limit": 0.01,
+        "exact": False,
+        "control": False,
+    }
+    shape = {"params": [list(map(repr, values)) for values in axes.values()], "param_names": list(axes)}
+    return {**fixed, **declared, **shape, **attributes}
+
+
+class Folder:
+    def __init__(self, path, *benchmarks):
+        self.path, self.benchmarks = path, {each["name"]: each for each in benchmarks}
+        path.mkdir(parents=True, exist_ok=True)
+        (path / "benchmarks.json").write_text(json.dumps({**self.benchmarks, "version": 2}))
+
+    def add(self, commit, values, *, gpu="G1", driver="580", cupy="14", node="one", at=1000, skipped=None):
+        """`values` has a list for each benchmark. Returns the result's path."""
+        machine = {"machine": f"{gpu.lower()}_cpu_r{driver}", "gpu": gpu, "cpu": "CPU", "driver": driver}
+        folder = self.path / machine["machine"]
+        folder.mkdir(exist_ok=True)
+        (folder / "machine.json").write_text(json.dumps({**machine, "version": 1}))
+        rows = {
+            name: [each, self.benchmarks[name]["params"], self.benchmarks[name]["version"], at, 0.1]
+            + [[None if v is None or math.isnan(v) else v * share for v in each] for share in (0.999, 1.001)]
+            for name, each in values.items()
+        }
+        env = {
+            "env_name": f"cuda-cupy{cupy}",
+            "python": "3.12",
+            "requirements": {"cupy": cupy},
+            "env_vars": {},
+        }
+        content = {
+            "commit_hash": commit,
+            "date": at,
+            "params": {**machine, "python": "3.12", "cupy": cupy},
+            **env,
+        }
+        path = folder / f"{commit[:8]}-{env['env_name']}.json"
+        path.write_text(json.dumps({**content, "result_columns": COLUMNS, "results": rows, "version": 2}))
+        card = {"name": gpu, "uuid": f"GPU-{node}", "capability": 90, "driver": f"{driver}.1", "cuda": "13.0"}
+        run = {"date": "2026-01-01T00:00:00+00:00", "node": node, "gpu": card, "cpu": "CPU", "processes": []}
+        run |= {"libraries": {"cupy": cupy}, "skipped": skipped or {}, "failed": {}}
+        run["measured"] = {name: list(range(len(each))) for name, each in values.items()}
+        path.with_suffix(provenance.SUFFIX).write_text(provenance.text([run]))
+        return path
