@@ -1,11 +1,13 @@
 """Scratch git repositories, driven through the real asv and the real command line."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import pytest
@@ -55,10 +57,21 @@ def track_count():
 TOY_VALUES = {"a": 1e-6, "b": 2e-6, "peer": 3e-6, "raw": 4e-6, "count": 0}
 
 
-def run(command, cwd, env=None):
+def _options(cwd, env):
     environ = {**os.environ, **IDENTITY, "COLUMNS": "200", **(env or {})}
-    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.run(list(map(str, command)), cwd=cwd, env=environ, text=True, timeout=500, **options)
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    return {"cwd": cwd, "env": environ, "text": True, **pipes}
+
+
+def run(command, cwd, env=None):
+    return subprocess.run(list(map(str, command)), timeout=500, **_options(cwd, env))
+
+
+def until(condition):
+    give_up = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.05)
 
 
 def expect(done, status):
@@ -75,16 +88,20 @@ class Project:
         self.path = path
 
     @classmethod
-    def create(cls, path, *copied):
-        project = cls(path)
+    def empty(cls, path, branch="main"):
         path.mkdir(exist_ok=True)
+        cls(path).git("init", f"--initial-branch={branch}")
+        return cls(path)
+
+    @classmethod
+    def create(cls, path, *copied):
+        project = cls.empty(path)
         for name in ("asv.conf.json", ".gitignore", *copied):
             if (ROOT / name).is_dir():
                 shutil.copytree(ROOT / name, path / name, ignore=shutil.ignore_patterns("__pycache__"))
             else:
                 (path / name).parent.mkdir(exist_ok=True)
                 shutil.copy(ROOT / name, path / name)
-        project.git("init", "--initial-branch=main")
         return project
 
     def write(self, name, text):
@@ -126,6 +143,14 @@ class Project:
 
     def cli(self, *args, status=0, env=None):
         return expect(run([*ASV_CUDA, *args], self.path, env), status)
+
+    @contextlib.contextmanager
+    def running(self, *args, env=None):
+        with subprocess.Popen([*ASV_CUDA, *args], **_options(self.path, env)) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     def result_files(self, commit=""):
         return sorted(self.path.glob(f"results/*/{commit[:8]}*-cuda-*.json"))

@@ -1,4 +1,4 @@
-# Gate pull requests. docs/gate.md has the set-up.
+# Gate pull requests. docs/ci-and-fleets.md, in asv-cuda, has the set-up.
 name: gate
 
 on:
@@ -25,15 +25,16 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - run: make install
-      - run: .venv/bin/asv-cuda gate "$BASE" "$HEAD" --static-only --markdown static.md --json static.json
+      - uses: ./.github/actions/asv-cuda
+      - run: asv-cuda gate "$BASE" "$HEAD" --static-only --markdown "$RUNNER_TEMP/static.md" --json "$RUNNER_TEMP/static.json"
+        working-directory: .
       - if: ${{ !cancelled() }}
-        run: cat static.md >> "$GITHUB_STEP_SUMMARY"
+        run: cat "$RUNNER_TEMP/static.md" >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:
           name: report-static
-          path: static.*
+          path: ${{ runner.temp }}/static.*
           overwrite: true
 
   gpu:
@@ -51,15 +52,16 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - run: make install
-      - run: .venv/bin/asv-cuda gate "$BASE" "$HEAD" --markdown gpu.md --json gpu.json
+      - uses: ./.github/actions/asv-cuda
+      - run: asv-cuda gate "$BASE" "$HEAD" --markdown "$RUNNER_TEMP/gpu.md" --json "$RUNNER_TEMP/gpu.json"
+        working-directory: .
       - if: ${{ !cancelled() }}
-        run: cat gpu.md >> "$GITHUB_STEP_SUMMARY"
+        run: cat "$RUNNER_TEMP/gpu.md" >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:
           name: report-gpu
-          path: gpu.*
+          path: ${{ runner.temp }}/gpu.*
           overwrite: true
 
   # The check to require. GitHub counts a skipped job as passed, and this one does not.
