@@ -16,7 +16,7 @@ run: install
 	echo "then open http://127.0.0.1:8000" && exit $$status
 
 test: install
-	$(BIN)/pytest -n 2 -m "not gpu"
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not gpu"
 	$(BIN)/pytest -m gpu
 
 lint: install
@@ -29,7 +29,7 @@ install: $(INSTALLED)
 # From scratch, since two builds of CuPy cannot share an environment.
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(CUDA),dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(CUDA),slurm,dev]"
 	touch $@
 
 # Needs a GPU, and compute-sanitizer from the CUDA toolkit.

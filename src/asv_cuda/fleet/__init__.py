@@ -1,0 +1,1 @@
+"""`asv-cuda submit`: a range of commits, spread over Slurm's GPUs or this machine's."""
