@@ -29,6 +29,16 @@ def real(tmp_path):
     return project
 
 
+@pytest.fixture
+def started(tmp_path):
+    """One commit, of what `asv-cuda init` writes."""
+    project = Project.empty(tmp_path / "started")
+    project.cli("init")
+    project.git("add", "--all")
+    project.commit("Begin")
+    return project
+
+
 @pytest.fixture(scope="session")
 def pretend_driver(tmp_path_factory):
     """The environment in which a process finds pretend_driver.c as the driver."""

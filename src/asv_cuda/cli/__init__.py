@@ -10,11 +10,14 @@ from ..errors import Problem
 from .calibrate import calibrate
 from .doctor import doctor
 from .gate import gate
+from .init import init
 from .latency import latency
 from .measure import measure
+from .merge import merge
+from .submit import submit
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (measure, doctor, latency, gate, calibrate):
+for command in (measure, doctor, latency, gate, calibrate, init, submit, merge):
     app.command()(command)
 
 

@@ -1,0 +1,1 @@
+"""`asv-cuda init`: what another repository needs to measure its own code."""

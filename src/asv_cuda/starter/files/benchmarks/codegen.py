@@ -1,0 +1,27 @@
+"""What machine code do the kernels become? Needs no GPU. `asv-cuda gate --static-only` runs this module."""
+
+from asv_cuda import DeviceFunction, Kernel, committed, series
+
+
+class Codegen:
+    params = [["warp_scan", "scale"], ["sm_80", "sm_90"]]
+    param_names = ["kernel", "arch"]
+
+    def setup(self, kernel: str, arch: str) -> None:
+        if kernel == "scale":
+            self.code = Kernel(committed("kernels/scale.cu"), "scale").machine_code(arch)
+        else:
+            scan = DeviceFunction(committed("kernels/warp_scan.cuh"), "warp_scan(x)", "F32")
+            self.code = scan.machine_code(arch)
+
+    @series(unit="instructions", version="1", limit=None, exact=True)
+    def track_instructions(self, kernel: str, arch: str) -> dict[str, int]:
+        return self.code.opcodes
+
+    @series(unit="registers", version="1", limit=0, exact=True)
+    def track_registers(self, kernel: str, arch: str) -> float:
+        return self.code.registers
+
+    @series(unit="instructions", version="1", limit=0, exact=True)
+    def track_spills(self, kernel: str, arch: str) -> float:
+        return self.code.spills
