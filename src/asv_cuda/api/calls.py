@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from ..measuring.launch.loops import Loop
 
@@ -40,8 +42,9 @@ def launch_cost(
     for loop in (subject, beside):
         loop.batch(loops.Stage.ENQUEUE, 1)  # It may compile.
         device.wait()
-    began, ended = subject.batch(loops.Stage.SYNC, 1)
-    pairs = min(PAIRS, max(_FEWEST, int(_LAUNCH_COST_SECONDS / LAUNCHES / (ended - began))))
+    # The least of a few, so that one interruption does not shorten the measurement.
+    each = min(np.diff(subject.batch(loops.Stage.SYNC, 3)))
+    pairs = min(PAIRS, max(_FEWEST, int(_LAUNCH_COST_SECONDS / LAUNCHES / each)))
     batches = [functools.partial(loop.batch, loops.Stage.ENQUEUE, LAUNCHES) for loop in (subject, beside)]
     measured = paired.alternate(batches[0], batches[1], pairs)
     return LaunchCost(measured.seconds, measured.ratio)
