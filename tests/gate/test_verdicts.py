@@ -7,6 +7,20 @@ import pytest
 from projects import Project, without_driver
 
 A = "toy.Toy.track_time('a')"
+THROTTLED_AT_FIRST = """
+import os, sys, types
+from asv_cuda import series
+
+@series(unit="seconds", version="1", limit=0.01)
+def track_time():
+    with open(os.environ["TOY_LOG"], "a+") as log:
+        log.write("watched ")
+        hot = log.seek(0) or log.read().count("watched") <= 3
+    seen = {"clock_hz": 1, "clock_faults": [], "throttling": ["power cap"] * hot, "other_processes": 0}
+    session = types.SimpleNamespace(is_started=lambda: True, conditions=lambda: seen)
+    sys.modules["asv_cuda.measuring.session"] = session
+    return 9.0 if hot else 1.0
+"""
 
 
 @pytest.fixture
@@ -55,6 +69,17 @@ def test_a_noisy_case_withholds_a_pass_but_does_not_excuse_a_slower_one(toy, gat
     assert "too noisy to say" in gate(toy, "-b", "track_time", status=2)["doubts"][0]
     toy.set_values(a=1.02e-6, b=wild)
     assert gate(toy, "-b", "track_time", status=1)["blamed"] == [A]
+
+
+def test_a_disturbed_round_is_taken_again_and_its_values_are_dropped(toy, gate, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOY_LOG", str(tmp_path / "log"))
+    toy.write("benchmarks/watched.py", THROTTLED_AT_FIRST)
+    toy.commit()
+    toy.branch().set_values(count=1)
+    report = gate(toy, "-b", "watched|count", status=1)
+    assert "3 disturbed round(s) were taken again. The first: The GPU was throttled" in report["output"]
+    watched = report["cases"]["watched.track_time"]
+    assert (watched["status"], watched["rounds"], watched["interval"]) == ("unchanged", 6, [0, 0])
 
 
 def test_a_control_that_moves_withholds_the_verdict(toy, gate):

@@ -63,6 +63,8 @@ def _record(rounds: int, bench: list[str] | None, folder: Path | None) -> dict[s
                 if failures := remarks.failures({"": runner}):
                     raise Problem("\n".join(failures))
         loads[name] = _as_json(runner, cases)
+        for line in loads[name]["disturbances"]:
+            output.err.print(f"{name}: {line}")
     return {**measured_on, "loads": loads}
 
 
@@ -72,6 +74,7 @@ def _as_json(runner: Runner, cases: list[Case]) -> dict[str, Any]:
         raise Problem("None of the chosen cases is both gated and timed. Widen --bench.")
     return {
         "disturbed": [bool(remarks.disturbances([each])) for each in runner.conditions],
+        "disturbances": remarks.disturbances(runner.conditions),
         "cases": [
             {
                 "case": str(c),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import inference
-from .inference import ROUNDS, Array, Status
+from .inference import RETAKES, ROUNDS, Array, Status
 
 LEAST_ROUNDS = 4 * ROUNDS
 """Both sides, and both again for the suspects, with no round used twice."""
@@ -80,6 +80,8 @@ def rates(recording: Recording, plant: Plant | None = None, trials: int = TRIALS
 
 
 def _trial(recording: Recording, factors: Array, order: Array) -> tuple[Array, bool]:
+    retakes = min(RETAKES, len(order) - LEAST_ROUNDS)
+    order = np.delete(order, np.flatnonzero(recording.disturbed[order])[:retakes])
     hands = order[:LEAST_ROUNDS].reshape(4, ROUNDS)
     base, head, base_again, head_again = (recording.samples[:, hand] for hand in hands)
     head, head_again = head * factors[:, None], head_again * factors[:, None]

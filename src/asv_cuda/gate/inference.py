@@ -13,6 +13,8 @@ Rounds = tuple[Array, Array]
 """The base's values and the head's."""
 
 ROUNDS = 6
+RETAKES = 6
+"""How many disturbed rounds a run throws away and takes again. Any more are kept, and count against it."""
 _FALSE_ALARMS = 0.005  # a run, over all its cases
 _NOISY_SHARE = 0.1
 
@@ -93,7 +95,7 @@ def decide(design: Design, first: Rounds, again: Callable[[Array], Rounds]) -> C
 
 
 def spoilers(design: Design, changes: Changes, *, disturbed: int) -> list[str]:
-    """Why no time can be blamed on the commit. `disturbed` counts the rounds that saw trouble on the GPU."""
+    """Why no time can be blamed on the commit. `disturbed` counts the kept rounds that saw trouble."""
     slower = changes.status == Status.SLOWER
     found = []
     if moved := int((design.gated & design.control & (slower | (changes.status == Status.FASTER))).sum()):

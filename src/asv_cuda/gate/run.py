@@ -15,7 +15,7 @@ from . import declarations, revisions
 from .acceptance import FORM, Acceptance
 from .comparison import Comparison
 from .findings import Finding, Report
-from .inference import ROUNDS
+from .inference import RETAKES, ROUNDS
 
 Progress = Callable[[int], AbstractContextManager[Callable[[str], None]]]
 
@@ -56,6 +56,7 @@ def _fill(
     cases = select(discover(bench.interpreter), patterns)
     cases = [case for case in cases if case.name.startswith("codegen.") or not static_only]
     runners = Runner(bench.interpreter), Runner(bench.interpreter)
+    retaken: list[str] = []
 
     def measure(chosen: Sequence[Case]) -> None:
         rounds = 1 if all(case.benchmark["exact"] for case in chosen) else ROUNDS
@@ -63,7 +64,7 @@ def _fill(
             for number in range(rounds):
                 for side in (1, 0) if number % 2 == 0 else (0, 1):  # Head, base, base, head: a drift cancels.
                     bench.install(sides[side].commit)
-                    runners[side].run_round(chosen, lambda case: step(case.name))
+                    _undisturbed_round(runners[side], chosen, step, retaken)
         report.seconds.setdefault("first_pass", round(time.monotonic() - began, 1))
 
     comparison = Comparison(*runners, measure)
@@ -72,8 +73,24 @@ def _fill(
     report.doubts += comparison.spoilers + comparison.doubts
     report.spoiled = bool(comparison.spoilers)
     report.remarks += remarks.warnings(runners)
+    if retaken:
+        report.remarks.append(f"{len(retaken)} disturbed round(s) were taken again. The first: {retaken[0]}")
     _accept(report, revisions.trailers(bench.repository, *sides))
     report.seconds["total"] = round(time.monotonic() - began, 1)
+
+
+def _undisturbed_round(
+    runner: Runner, cases: Sequence[Case], step: Callable[[str], None], retaken: list[str]
+) -> None:
+    """Adds to `retaken` the cause of each round that it throws away."""
+    while True:
+        earlier = len(runner.conditions)
+        runner.run_round(cases, lambda case: step(case.name))
+        seen = runner.conditions[earlier:]
+        if not (causes := remarks.disturbances(seen)) or len(retaken) == RETAKES:
+            return
+        runner.forget_round(cases, len(seen))
+        retaken.append(causes[0])
 
 
 def _loosened(bench: Workbench, base: str, head: str, report: Report) -> list[Finding]:

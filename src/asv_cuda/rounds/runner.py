@@ -55,6 +55,13 @@ class Runner:
             self.end_round()
         return {family: round(value, 3) for family, value in seconds.items()}
 
+    def forget_round(self, cases: Iterable[Case], processes: int) -> None:
+        """Drop the times of the round just run, which took that many processes. A failure stands."""
+        del self.conditions[len(self.conditions) - processes :]
+        for case in cases:
+            if self.outcomes[case][-1].value is not None and not case.benchmark["exact"]:
+                self.outcomes[case].pop()
+
     def samples(self, case: Case) -> list[float]:
         """One for each round, and none at all if any round failed: a wrong computation has no time."""
         values = [outcome.value for outcome in self.outcomes[case] if outcome.value is not None]
