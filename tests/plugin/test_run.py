@@ -179,3 +179,8 @@ def test_provenance_follows_the_cases_through_partial_reruns_and_goes_with_its_r
     assert len(toy.provenance("")) == 1
     toy.asv("rm", "-y", "machine=*")
     assert not list(toy.path.glob("results/*/*.provenance"))
+
+
+def test_times_below_a_nanosecond_are_printed_in_picoseconds(toy):
+    toy.set_values(raw=19.2e-12)
+    assert "19.2±0ps" in toy.asv("run", "-b", "raw", "-a", "rounds=1")
