@@ -16,7 +16,7 @@ def track_answer():
     import mine
     return mine.ANSWER
 """
-SPILL = "float kept[999] = {}; kept[count] = factor; factor = kept[i];\n  if (i <"
+SPILL = "float kept[999] = {}; kept[count] = factor; factor = kept[threads];\n  for ("
 # Like the finder of scikit-build-core's editable installs, it comes before the import path.
 REDIRECT = """
 import importlib.util, sys
@@ -36,7 +36,7 @@ def snapshot(project):
 
 @without_driver
 def test_a_folder_of_cuda_files_is_measured_commit_by_commit(started):
-    started.branch().edit("kernels/scale.cu", "if (i <", SPILL)
+    started.branch().edit("kernels/scale.cu", "for (", SPILL)
     started.commit()
     assert "Nothing was timed" in started.asv("run", "HEAD~2..HEAD")
     spills = [

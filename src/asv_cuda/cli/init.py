@@ -60,7 +60,7 @@ def _write(root: Path, files: dict[Path, str]) -> None:
 
 
 def _say_what_is_next(project: Project, *, is_new: bool) -> None:
-    _say("\nCommit these, and then:\n\n  asv run HEAD^!\n  asv publish\n  asv-cuda serve")
+    _say("\nCommit these, and then:\n\n  asv run\n  asv publish\n  asv-cuda serve")
     if is_new and (lacking := project.lacking_for_build()):
         _say(
             f"\nEach commit's build will download {', '.join(lacking)}. With no network, install that "

@@ -15,7 +15,7 @@ class Scale(GpuBenchmark):
         kernel = Kernel(committed("kernels/scale.cu"), "scale").load()
         x, y = np.arange(COUNT, dtype=np.float32), cupy.zeros(COUNT, np.float32)
         arguments = cupy.asarray(x), np.float32(2), y, np.int32(COUNT)
-        self.launch = functools.partial(kernel, (COUNT // 256,), (256,), arguments)
+        self.launch = functools.partial(kernel, (1024,), (256,), arguments)
         self.launch()
         check(y, 2 * x)
 
