@@ -11,9 +11,7 @@ INSTALLED := .venv/installed-$(CUDA)
 
 # The site is published even when a case fails, since it shows which.
 run: install
-	@$(BIN)/asv run HEAD~3..HEAD; status=$$?; $(BIN)/asv publish && \
-	echo "To view it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory html" && \
-	echo "then open http://127.0.0.1:8000" && exit $$status
+	@$(BIN)/asv run --skip-existing HEAD~3..HEAD; status=$$?; $(BIN)/asv publish && exit $$status
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadgroup -m "not gpu"

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from . import processes
+from .errors import Problem
 
 
 def ask(repository: Path, *args: str) -> str | None:
@@ -13,3 +14,22 @@ def ask(repository: Path, *args: str) -> str | None:
 
 def is_shallow(repository: Path) -> bool:
     return ask(repository, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def first_parents(repository: Path, branch: str) -> list[tuple[str, int, str]]:
+    """The hash, date and subject of each commit of a branch, oldest first."""
+    log = ask(
+        repository,
+        "log",
+        "--first-parent",
+        "--reverse",
+        "-z",
+        "--format=%H %at %s",
+        "--end-of-options",
+        branch,
+        "--",
+    )
+    if log is None:
+        raise Problem(f'git knows no branch {branch!r}. Fetch it, or change "branches" in asv.conf.json.')
+    entries = (entry.split(" ", 2) for entry in log.split("\0") if entry)
+    return [(commit, int(date), subject) for commit, date, subject in entries]

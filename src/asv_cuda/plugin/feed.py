@@ -1,25 +1,92 @@
-"""Give the site's regression list and feed each benchmark's own limit, and only what a commit can cause."""
+"""asv's regression list and Atom feed, with each benchmark's own limit and only what a commit can cause."""
 
+import html
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from asv import feed, util
 from asv.plugins.regressions import _GraphDataFilter
 
-from ..rounds.cases import Benchmark, cases_of, is_ours
+from ..rounds.cases import Case, is_ours
+from ..site import explorer, links, wording
+from ..site.history import Line
+from ..site.regressions import Regression, Rule
+from ..site.slowdowns import Kind
 
 
-def apply() -> None:
-    stock = _GraphDataFilter.get_graph_data
+def rule(conf: Any, repo: Any, revisions: dict[str, int]) -> Rule:
+    """`regressions_thresholds` and `regressions_first_commits` apply as asv documents them."""
+    configured = _GraphDataFilter(conf, repo, revisions)
 
-    def gated_only(self: Any, graph: Any, benchmark: Benchmark) -> Iterator[Any]:
-        if not is_ours(benchmark):
-            yield from stock(self, graph, benchmark)
-        elif benchmark["gated"]:
-            cases = cases_of(benchmark)
-            for index, name, steps, threshold in stock(self, graph, benchmark):
-                configured = any(re.match(pattern, name) for pattern in self.conf.regressions_thresholds)
-                if not cases[index or 0].is_control:
-                    yield index, name, steps, threshold if configured else benchmark["limit"]
+    def watch(line: Line, case: Case) -> tuple[float, int] | None:
+        if is_ours(case.benchmark) and (case.limit is None or case.is_control):
+            return None
+        first = configured._get_start_revision(line, case.benchmark, str(case))
+        if first is None:
+            return None
+        name = f"{case}@{line.params['branch']}"
+        if case.limit is None or any(re.match(pattern, name) for pattern in conf.regressions_thresholds):
+            return configured._get_threshold(line, case.benchmark, str(case)), first
+        return case.limit, first
 
-    _GraphDataFilter.get_graph_data = gated_only
+    return watch
+
+
+def write(site: Path, found: Sequence[Regression], project: str, prefix: str | None) -> None:
+    blamed = [each for each in found if each.found.kind is not Kind.NODE]
+    by_case = defaultdict(list)
+    for each in sorted(blamed, key=lambda each: each.found.bad):
+        by_case[each.line, each.case].append(each)
+    rows = [
+        [
+            str(case),
+            explorer.graph_path(line, case.name),
+            line.params,
+            case.index if case.params else None,
+            group[-1].latest,
+            min(each.found.before for each in group),
+            [_jump(each) for each in group],
+        ]
+        for (line, case), group in by_case.items()
+    ]
+    util.write_json(str(site / "regressions.json"), {"regressions": rows}, compact=True)
+    entries = sorted((_entry(each, prefix) for each in blamed), key=lambda entry: entry.updated, reverse=True)
+    title = _as_xml(f"{project} performance regressions")
+    feed.write_atom(str(site / "regressions.xml"), entries, "Airspeed Velocity", title, f"{project}.asv")
+
+
+def _jump(each: Regression) -> tuple[int | None, int, float, float]:
+    return (
+        None if each.commits == 1 else each.good.revision,
+        each.bad.revision,
+        each.found.before,
+        each.found.after,
+    )
+
+
+def _as_xml(text: str) -> str:
+    """XML cannot hold most control characters, even escaped."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def _entry(each: Regression, prefix: str | None) -> Any:
+    before, after = (
+        wording.amount(v, each.case.benchmark.get("unit", "")) for v in (each.found.before, each.found.after)
+    )
+    address = html.escape((prefix or "index.html#commit-") + each.bad.hash)
+    commit = f'<a href="{address}">{each.bad.hash[:8]}</a> {html.escape(each.bad.subject)}'
+    where = commit if each.commits == 1 else f"the {each.commits} commits up to {commit}"
+    machine = each.line.machine["machine"]
+    # A reader shows an entry again if its id changes, and creep has a new end with every commit.
+    places = [] if each.found.kind is Kind.CREEP else [each.good.hash, each.bad.hash]
+    return feed.FeedEntry(
+        _as_xml(f"{wording.rise(each.found.change)} {each.case}"),
+        util.js_timestamp_to_datetime(each.line.measured_at[each.found.bad] or each.bad.date),
+        links.explore(each.line, each.case),
+        _as_xml(f"{html.escape(f'{before} → {after} on {machine}')}, in {where}"),
+        [str(each.case), *each.line.params.values(), *places],
+        util.js_timestamp_to_datetime(each.bad.date if places else 0),
+    )

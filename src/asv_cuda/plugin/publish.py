@@ -1,6 +1,10 @@
-"""Build the site aside and then swap it in. asv begins by deleting html/, with the file that git tracks."""
+"""`asv publish`: read the results strictly, build the site aside, and then swap it in.
 
-import copy
+asv's own begins by deleting html/, passes over a corrupt result, and fits steps to every series.
+"""
+
+import logging
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -8,27 +12,90 @@ from typing import Any
 
 from asv import util
 from asv.commands.publish import Publish
+from asv.console import log
+from asv.repo import get_repo
+
+from .. import git
+from ..errors import Problem
+from ..store import reading, transaction
 
 _KEPT = ".gitignore"
 
 
-def apply() -> None:
-    stock = Publish.run
+def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
+    logging.getLogger("matplotlib").setLevel(logging.WARNING)  # asv would print its notes as its own.
+    # Imported only now, since the other commands need not wait for the plotting library.
+    from ..site import explorer, history, links, page, regressions
+    from . import feed
 
-    def publish(conf: Any, **options: Any) -> None:
-        site = Path(conf.html_dir).resolve()
+    repo = get_repo(conf)
+    if pull:
+        repo.pull()
+    repository, results = Path(repo._path), Path(conf.results_dir)
+    if git.is_shallow(repository):
+        raise Problem(
+            f"The clone in {repository} is shallow, so most of the history would be left out. "
+            "Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
+        )
+    if not (results / reading.BENCHMARKS).exists():
+        raise Problem(f"There is no {results / reading.BENCHMARKS}. Run `asv run` first.")
+    logs = {name: git.first_parents(repository, name) for name in map(repo.get_branch_name, conf.branches)}
+    wanted = set(repo.get_hashes_from_range(range_spec)) if range_spec else None
+    revisions = repo.get_revisions({commit for entries in logs.values() for commit, _, _ in entries})
+    branches = {
+        name: {
+            commit: history.Commit(commit, subject, 1000 * date, depth, revisions[commit])
+            for depth, (commit, date, subject) in enumerate(entries)
+            if wanted is None or commit in wanted
+        }
+        for name, entries in logs.items()
+    }
+    with transaction.settled(results):
+        stored = history.load(results, branches)
+    if stored.strays and not range_spec:
+        log.warning(
+            f"{stored.strays} result(s) are left out, since their commits are not on {', '.join(logs)}."
+        )
+
+    origin = git.ask(repository, "config", "remote.origin.url") or ""
+    prefix = links.commit_prefix(conf.show_commit_url, origin)
+    tags = {tag: revisions[commit] for tag, commit in repo.get_tags().items() if commit in revisions}
+    described = {key: getattr(conf, key) for key in ("project", "project_url", "hash_length")}
+    found = list(regressions.find(stored, feed.rule(conf, repo, revisions)))
+    explorer.write(site, stored, {**described, "show_commit_url": prefix or "", "tags": tags})
+    feed.write(site, found, conf.project, prefix)
+    page.write(site / "index.html", stored, found, conf.project, prefix)
+
+
+def _publish(conf: Any, range_spec: str | None = None, pull: bool = True) -> None:
+    site = Path(conf.html_dir).resolve()
+    try:
+        for folder in (".", conf.results_dir, conf.benchmark_dir):
+            if Path(folder).resolve().is_relative_to(site):
+                raise Problem(f"Publishing would replace {Path(folder).resolve()}. Choose another html_dir.")
         site.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=site.name, suffix=".partial", dir=site.parent) as scratch:
-            new, aside = Path(scratch, "new"), copy.copy(conf)
-            aside.html_dir = str(new)
-            try:
-                stock(aside, **options)
-            except KeyboardInterrupt:
-                raise util.UserError(f"Interrupted. {site} is as it was.") from None
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            _build(conf, new, range_spec, pull)
             if (site / _KEPT).exists():
                 shutil.copy(site / _KEPT, new)
-            if site.exists():
-                site.rename(Path(scratch, "old"))
-            new.rename(site)
+            try:
+                if site.exists():
+                    site.rename(old)
+                new.rename(site)
+            finally:
+                if old.exists() and not site.exists():
+                    old.rename(site)
+    except KeyboardInterrupt:
+        raise util.UserError("Interrupted. The last whole site is still there.") from None
+    except re.error as error:
+        raise util.UserError(
+            f"{error.pattern!r} in asv.conf.json is not a regular expression ({error})."
+        ) from None
+    except (Problem, OSError) as problem:
+        raise util.UserError(f"{problem}\n{site} is as it was.") from None
+    log.info(f"Wrote {site / 'index.html'}. `asv-cuda serve` shows it with the explorer.")
 
-    Publish.run = staticmethod(publish)
+
+def apply() -> None:
+    Publish.run = staticmethod(_publish)

@@ -1,0 +1,133 @@
+"""Charts as inline SVG, sized for a phone. Their colours are the page's, so they follow its dark mode."""
+
+import io
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from ..rounds.cases import Case
+from ..units import quantity
+from .history import Commit, Line
+
+SERIES_COLOURS = 6
+_WIDTH = 4.4
+_MOST_POINTS = 500
+# Stand-ins, which become the variables of the style sheet.
+_NAMES = ["ink", "faint", "rule", "bad", *(f"series-{number}" for number in range(SERIES_COLOURS))]
+_COLOUR = {name: f"#0101{number + 1:02x}" for number, name in enumerate(_NAMES)}
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "asv-cuda",
+    "font.size": 10,
+    "text.parse_math": False,
+    "text.color": _COLOUR["ink"],
+    "grid.color": _COLOUR["rule"],
+    "axes.axisbelow": True,
+    **{f"axes.spines.{side}": False for side in ("top", "right", "left", "bottom")},
+    **{f"{axis}tick.color": _COLOUR["faint"] for axis in "xy"},
+    **{f"{axis}tick.major.size": 0 for axis in "xy"},
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    svg: Markup
+    legend: Sequence[tuple[int, str]] = ()
+    """Each name, with the number of its colour."""
+    caption: str = ""
+    link: str | None = None
+
+
+@matplotlib.rc_context(_STYLE)
+def history(lines: Sequence[Line], case: Case, marked: Sequence[tuple[Commit, Commit]] = ()) -> Markup:
+    """A case along the commits, with a band for the spread between processes. `marked` ranges are shaded."""
+    axes = _axes(1.9, left=0.78, bottom=0.26)
+    names, seen = dict[int, str](), list[float]()
+    for number, line in reversed(list(enumerate(lines))):
+        if series := line.series.get(case.name):
+            kept = np.flatnonzero(np.isfinite(series.values[:, case.index]))
+            kept = kept[:: -max(1, math.ceil(len(kept) / _MOST_POINTS))][::-1]
+            x, colour = [line.commits[index].depth for index in kept], _series_colour(number)
+            values, low, high = (each[kept, case.index] for each in (series.values, series.low, series.high))
+            axes.fill_between(x, low, high, color=colour, alpha=0.3, linewidth=0)
+            axes.plot(x, values, color=colour, linewidth=1.3, marker="o" if len(x) < 20 else "", markersize=3)
+            names |= {line.commits[index].depth: line.commits[index].hash[:7] for index in kept}
+            seen += values.tolist()
+    for good, bad in marked:
+        axes.axvspan(good.depth, bad.depth, color=_COLOUR["bad"], alpha=0.2, linewidth=1)
+    # At least a tenth of the value, or noise would fill the chart and look like news.
+    middle, (bottom, top) = float(np.median(seen)), axes.get_ylim()
+    axes.set_ylim(min(bottom, 0.95 * middle), max(top, 1.05 * middle))
+    depths = sorted(names)
+    ticks = sorted({min(depths, key=lambda d: abs(d - x)) for x in np.linspace(depths[0], depths[-1], 3)})
+    if len(ticks) == 3 and min(np.diff(ticks)) < (ticks[-1] - ticks[0]) / 4:
+        del ticks[1]
+    axes.set_xticks(ticks, [names[depth] for depth in ticks])
+    unit = case.benchmark.get("unit", "")
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=case.benchmark.get("exact", False), min_n_ticks=1))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: quantity(value, unit) if value else "0"))
+    axes.grid(axis="y")
+    return _svg(axes)
+
+
+@matplotlib.rc_context(_STYLE)
+def bars(
+    rows: Mapping[str, Sequence[tuple[float, str]]], *, level: float | None = None, scale: str = "linear"
+) -> Markup:
+    """For each row, a value and its label for each colour. With a `level`, the bars start from it."""
+    depth = max(map(len, rows.values()))
+    axes = _axes(
+        0.1 + len(rows) * (0.09 + 0.155 * depth), left=0.16 + 0.085 * max(map(len, rows)), bottom=0.05
+    )
+    values = [value for row in rows.values() for value, _ in row if value > 0]
+    start = level or (min(values) / 2 if scale == "log" else 0)
+    axes.set_xscale(scale)
+    for place, row in enumerate(rows.values()):
+        for number, (value, label) in enumerate(row):
+            if value > 0:
+                y, height = place + 0.8 * ((number + 0.5) / depth - 0.5), 0.72 / depth
+                axes.barh(y, value - start, height, left=start, color=_series_colour(number))
+                end = max(value, start)
+                axes.annotate(label, (end, y), (4, 0), textcoords="offset points", va="center", fontsize=9)
+    low, high = min(start, *values), max(start, *values)
+    # The labels need room to the right of the longest bar.
+    room = 0.06 * max(len(label) for row in rows.values() for _, label in row) ** 1.15 / 1.6
+    axes.set_xlim(low, high * max(high / low, 2) ** room if scale == "log" else high + (high - low) * room)
+    axes.axvline(start, color=_COLOUR["faint"], linewidth=0.8)
+    axes.set_yticks(range(len(rows)), list(rows), color=_COLOUR["ink"])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.xaxis.set_visible(False)
+    return _svg(axes)
+
+
+def _series_colour(number: int) -> str:
+    return _COLOUR[f"series-{number % SERIES_COLOURS}"]
+
+
+def _axes(height: float, *, left: float, bottom: float) -> Axes:
+    box = left / _WIDTH, bottom / height, 1 - (left + 0.22) / _WIDTH, 1 - (bottom + 0.08) / height
+    return Figure(figsize=(_WIDTH, height)).add_axes(box)
+
+
+def _svg(axes: Axes) -> Markup:
+    figure, buffer = axes.figure, io.StringIO()
+    assert isinstance(figure, Figure)
+    figure.savefig(
+        buffer, format="svg", transparent=True, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    text = "<svg" + buffer.getvalue().partition("<svg")[2]
+    for name, colour in _COLOUR.items():
+        text = text.replace(colour, f"var(--{name})")
+    text = re.sub(r"(?<=\d\.\d\d)\d{3,}", "", text)  # Coordinates, to a hundredth of a point.
+    text = re.sub(r' id="[\w.]+_\d+"|; font-family: [^;"]*', "", text)
+    return Markup(re.sub(r"\s+", " ", text))

@@ -1,0 +1,114 @@
+"""The panels that any suite has: its history, its newest values, and what it was measured on."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..rounds import remarks
+from ..rounds.cases import Benchmark, Case, cases_of
+from . import charts, links, wording
+from .blocks import Latest, Panel, Table
+from .charts import Chart
+from .history import Commit, Line
+
+_HEADLINES = {
+    "warp_reduce.WarpReduce.track_throughput(sum, F32, tuned)": "Warp sum of F32, throughput",
+    "warp_reduce.WarpReduce.track_throughput(min, F32, tuned)": "Warp minimum of F32, throughput",
+    "warp_reduce.WarpReduce.track_throughput(sum, I64, tuned)": "Warp sum of I64, throughput",
+    "launch.Overhead.track_enqueue_ratio(bound, 3)": "BoundKernel's enqueue, × native",
+    "launch.Launch.track_enqueue(rawkernel, 3)": "RawKernel's enqueue",
+    "memory.Memory.track_latency(DRAM)": "A load from DRAM, in cycles",
+}
+_MOST_CHARTS, _MOST_TABLES = 9, 60
+
+
+def chart(
+    lines: Sequence[Line], case: Case, title: str = "", marked: Sequence[tuple[Commit, Commit]] = ()
+) -> Chart:
+    having = [line for line in lines if _has(line, case)]
+    legend = [(lines.index(line), wording.differences(line, lines)) for line in having if len(lines) > 1]
+    unit = case.benchmark.get("unit", "unit")
+    title = title or wording.case(case) + ("" if unit in ("seconds", "unit") else f", {unit}")
+    return Chart(title, charts.history(lines, case, marked), legend, link=links.explore(having[0], case))
+
+
+def history(lines: Sequence[Line], benchmarks: Mapping[str, Benchmark]) -> Panel:
+    """Our headline series. For another suite, a case of each benchmark in turn, gated times first."""
+    ranked = sorted(
+        benchmarks.values(), key=lambda each: (each.get("exact", False), not each.get("gated", True))
+    )
+    having = [[case for case in cases_of(each) if any(_has(line, case) for line in lines)] for each in ranked]
+    named = {wording.case(case): case for cases in having for case in cases}
+    drawn = [chart(lines, named[name], title) for name, title in _HEADLINES.items() if name in named]
+    if not drawn:
+        in_turn = (case for turn in itertools.zip_longest(*having) for case in turn if case)
+        drawn = [chart(lines, case) for case in itertools.islice(in_turn, _MOST_CHARTS)]
+    intro = (
+        "From the oldest commit to the newest. Lower is better. A band is the middle half of the processes."
+    )
+    return Panel("History", intro, drawn)
+
+
+def newest_values(latest: Latest) -> Panel:
+    """Every benchmark that no other panel has shown."""
+    are_extra = bool(latest.asked)
+    names = [name for name in latest.line.series if name not in latest.asked]
+    alone = [
+        [name, wording.amount(value, latest.benchmarks[name].get("unit", ""))]
+        for name in names
+        if not latest.benchmarks[name]["params"]
+        for value in latest.of(name).values()
+    ]
+    tables = [Table("Without parameters" if are_extra else "", (), alone, folded=are_extra)] if alone else []
+    for name in (each for each in names if latest.benchmarks[each]["params"]):
+        is_long = len(cases_of(latest.benchmarks[name])) > 24
+        tables += filter(None, [latest.table(name, name, folded=are_extra or is_long)])
+    intro = f"The explorer has {len(tables) - _MOST_TABLES} more." if len(tables) > _MOST_TABLES else ""
+    return Panel("The other series" if are_extra else "Newest values", intro, (), tables[:_MOST_TABLES])
+
+
+def conditions(lines: Sequence[Line]) -> Panel:
+    tables = [
+        Table(wording.differences(line, lines), (), _facts(line), 2, line is not lines[0]) for line in lines
+    ]
+    for kind in ("failed", "skipped"):
+        if rows := reasons(lines[0], kind):
+            tables.append(Table(f"{kind.title()} at the newest commit", ("why", "in", "cases"), rows, 2))
+    seen = [each for run in lines[0].last_runs for each in run["processes"]]
+    return Panel("Measured on", " ".join(remarks.disturbances(seen)), (), tables)
+
+
+def reasons(line: Line, kind: str) -> list[list[str]]:
+    """Why cases were "skipped", or "failed", at the newest commit."""
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for run in line.last_runs:
+        for reason, group in run[kind].items():
+            for name, indices in group.items():
+                found[reason][name.partition(".")[0]] += len(indices)
+    return [[reason[:500], ", ".join(each), str(each.total())] for reason, each in found.items()][
+        :_MOST_TABLES
+    ]
+
+
+def _has(line: Line, case: Case) -> bool:
+    return case.name in line.series and bool(np.isfinite(line.series[case.name].values[:, case.index]).any())
+
+
+def _facts(line: Line) -> list[list[str]]:
+    run = line.last_runs[-1] if line.last_runs else {}
+    gpu = run.get("gpu")
+    nodes = [
+        " ".join(dict.fromkeys(filter(None, (name, identity[:12])))) for identity, name in line.nodes.items()
+    ]
+    facts = {
+        "GPU": gpu and f"{gpu['name']}, sm_{gpu['capability']}",
+        "driver": gpu and f"{gpu['driver']}, for CUDA {gpu['cuda']}",
+        "CPU": run.get("cpu") or line.machine.get("cpu"),
+        "software": ", ".join(f"{k} {v}" for k, v in line.params.items() if k not in ("machine", "branch")),
+        "nodes": ", ".join(nodes[:8]) + (f" and {len(nodes) - 8} more" if len(nodes) > 8 else ""),
+        "commits": f"{len(line.commits)} of {line.params['branch']}, up to {line.commits[-1].hash[:8]}",
+        "last measured": wording.day(max(line.measured_at)),
+    }
+    return [[name, value] for name, value in facts.items() if value]

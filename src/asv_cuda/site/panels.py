@@ -1,0 +1,140 @@
+"""The panels for our own suite. Each gives nothing where its series have no values."""
+
+import math
+import statistics
+from collections.abc import Iterator
+
+from . import charts, wording
+from .blocks import Latest, Panel, Table
+from .charts import Chart
+
+_PATHS = "native", "bound", "rawkernel"
+_STAGES = {
+    "enqueue": ("launch.Launch.track_enqueue", "0"),
+    "async": ("launch.Async.track_async", "0"),
+    "start": ("launch.Start.track_start",),
+    "sync": ("launch.Launch.track_sync", "0"),
+    "p99": ("launch.Tail.track_p99",),
+}
+_ON_ITS_OWN = {
+    "launch.Gap.track_stream": "between kernels in a stream, on the device",
+    "launch.Gap.track_graph": "between kernels in a graph, on the device",
+    "launch.Graph.track_enqueue": "launching a graph of 100",
+    "launch.First.track_first": "loading a module, and its first launch",
+}
+
+
+def of_our_suite(latest: Latest) -> Iterator[Panel]:
+    for panel in (_warp_reduce(latest), _launch(latest), _memory(latest), _clocks(latest)):
+        if panel.charts or panel.tables:
+            yield panel
+
+
+def _bar(value: float, unit: str) -> tuple[float, str]:
+    return value, wording.amount(value, unit)
+
+
+def _warp_reduce(latest: Latest) -> Panel:
+    series = {kind: latest.of(f"warp_reduce.WarpReduce.track_{kind}") for kind in ("throughput", "latency")}
+    drawn, every = [], []
+    for op in ("sum", "min", "max"):
+        rows = {}
+        for dtype in dict.fromkeys(key[1] for each in series.values() for key in each if key[0] == op):
+            sides = [
+                [each.get((op, dtype, impl), math.nan) for impl in ("cub", "tuned")]
+                for each in series.values()
+            ]
+            gains = [cub / ours if ours > 0 else math.nan for cub, ours in sides]
+            if any(gain > 0 for gain in gains):
+                rows[dtype] = [(gain, f"{gain:.2f}×") for gain in gains]
+                every += [gains[0]] if gains[0] > 0 else []
+        if rows:
+            drawn.append(Chart(op, charts.bars(rows, level=1, scale="log"), list(enumerate(series))))
+    intro = "CUB's time over ours, so a longer bar is a greater lead, and 1× is level."
+    if every:
+        mean = statistics.geometric_mean(every)
+        intro += f" The geometric mean for throughput, over all {len(every)}, is {mean:.2f}×."
+    tables = (
+        latest.table(f"warp_reduce.{family}.track_{kind}", f"{title}: {kind}", folded=True)
+        for family, title in (("WarpReduce", "Full warp"), ("NarrowReduce", "Part of a warp"))
+        for kind in series
+    )
+    return Panel("Warp reduce against CUB", intro, drawn, [each for each in tables if each])
+
+
+def _launch(latest: Latest) -> Panel:
+    stages = {
+        stage: [_bar(values.get((path, *args), math.nan), "seconds") for path in _PATHS]
+        for stage, (name, *args) in _STAGES.items()
+        if (values := latest.of(name))
+    }
+    drawn = []
+    if any(value > 0 for row in stages.values() for value, _ in row):
+        caption = (
+            "Enqueue is the time in the call. Async is many launches and one wait, per launch. Start ends "
+            "when the kernel runs, and sync when the wait for it does. P99 is the tail of enqueue."
+        )
+        drawn.append(
+            Chart("The stages of an empty launch", charts.bars(stages), list(enumerate(_PATHS)), caption)
+        )
+    if ratios := latest.of("launch.Overhead.track_enqueue_ratio"):
+        rows = {
+            f"{args} args": [
+                _bar((ratios | {("native", args): 1}).get((path, args), math.nan), "x ") for path in _PATHS
+            ]
+            for args in dict.fromkeys(args for _, args in ratios)
+        }
+        caption = "Native is a loop in C, bound is BoundKernel, and rawkernel is CuPy's RawKernel."
+        drawn.append(Chart("Enqueue against native", charts.bars(rows), list(enumerate(_PATHS)), caption))
+    times = [
+        [what, wording.amount(value, "seconds")]
+        for name, what in _ON_ITS_OWN.items()
+        for value in latest.of(name).values()
+    ]
+    intro = "Host times move with the host's load. The ratios to native are measured in pairs, and do not."
+    return Panel("Launch", intro, drawn, [Table("Streams, graphs and modules", (), times)] if times else [])
+
+
+def _memory(latest: Latest) -> Panel:
+    seconds = latest.of("memory.Memory.track_latency_seconds")
+    rows = {
+        level[0]: [
+            (cycles, f"{cycles:,.0f} cycles, {wording.amount(seconds.get(level, math.nan), 'seconds')}")
+        ]
+        for level, cycles in latest.of("memory.Memory.track_latency").items()
+        if cycles > 0
+    }
+    ladder = (
+        [Chart("One load, by level", charts.bars(rows, scale="log"), caption="On a log scale.")]
+        if rows
+        else []
+    )
+    tables = (
+        latest.table("memory.PeerLoad.track_latency", "Peers: a load from another's memory"),
+        latest.table("memory.PingPong.track_latency", "Peers: a flag's time, one way"),
+    )
+    return Panel("Memory", "", ladder, [each for each in tables if each])
+
+
+def _clocks(latest: Latest) -> Panel:
+    rows = [
+        ["SM clock", f"{1e-9 / each:.3f} GHz"]
+        for each in latest.of("clock.Tick.track_cycle").values()
+        if each
+    ]
+    for name, what in {
+        "clock.Tick.track_globaltimer": "one step of %globaltimer",
+        "clock.Staircase.track_deviation": "cycles against the work done, worst lane",
+        "clock.Agreement.track_disagreement": "{} against %globaltimer",
+        "clock.Read.track_cost": "reading {}",
+    }.items():
+        for params, value in latest.of(name).items():
+            unit = latest.benchmarks[name]["unit"]
+            rows.append(
+                [what.format(*params), f"{value:.3f}%" if unit == "%" else wording.amount(value, unit)]
+            )
+    faults = [each["clock_faults"] for run in latest.line.last_runs for each in run["processes"]]
+    failed = [each for each in faults if each]
+    verdict = f"Passed in {len(faults) - len(failed)} of the {len(faults)} processes of the newest commit."
+    intro = f"{verdict} {'; '.join(failed[0])}." if failed else verdict if faults else ""
+    return Panel("Clock audit", intro, (), [Table("", (), rows)] if rows else [])
