@@ -14,10 +14,11 @@ from .init import init
 from .latency import latency
 from .measure import measure
 from .merge import merge
+from .serve import serve
 from .submit import submit
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (measure, doctor, latency, gate, calibrate, init, submit, merge):
+for command in (measure, doctor, latency, gate, calibrate, init, submit, merge, serve):
     app.command()(command)
 
 
