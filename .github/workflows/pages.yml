@@ -1,0 +1,54 @@
+# Publish the site on GitHub Pages. docs/ci-and-fleets.md, in asv-cuda, has the set-up.
+name: pages
+
+on:
+  push:
+    branches: [main]
+  workflow_run:
+    workflows: [history]
+    types: [completed]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: asv-cuda-pages
+
+jobs:
+  build:
+    # Only when asked, since a deployment replaces whatever site the repository has.
+    if: vars.PUBLISH_PAGES == 'true'
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./.github/actions/asv-cuda
+      - name: Publish
+        working-directory: .
+        run: |
+          if git rev-parse --quiet --verify origin/asv-results; then
+            git worktree add --force --detach "$RUNNER_TEMP/stored" origin/asv-results
+            asv-cuda merge --keep-stored "$RUNNER_TEMP/stored"
+          fi
+          asv publish --html-dir "$RUNNER_TEMP/site"
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: ${{ runner.temp }}/site
+
+  deploy:
+    needs: build
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deployment.outputs.page_url }}
+    steps:
+      - id: deployment
+        uses: actions/deploy-pages@v4
