@@ -8,6 +8,7 @@ from asv_cuda.gate.inference import ROUNDS, Status
 from projects import ROOT, Project
 
 RECORDED = ROOT / "tests/gate/recorded_rounds.json"
+MORE = RECORDED.with_name("more_loaded_rounds.json")
 STEADY = 1 + 1e-4 * np.random.default_rng(0).standard_normal((2, 1, ROUNDS))
 DESIGN = inference.Design(np.array([0.01]), np.array([True]), np.array([False]))
 
@@ -48,10 +49,12 @@ def test_the_interval_covers_the_truth_as_often_as_it_says():
     assert np.mean((changes.low < 0.03) & (changes.high > 0.03)) == pytest.approx(0.95, abs=0.02)
 
 
-@pytest.mark.parametrize("load", ["idle", "loaded"])
-def test_the_targets_hold_on_rounds_recorded_on_a_gpu(load):
-    recording = calibration.Recording.from_json(json.loads(RECORDED.read_text())["loads"][load])
-    assert recording.samples.shape[1] >= 40
+@pytest.mark.parametrize(
+    ("path", "load", "rounds"), [(RECORDED, "idle", 40), (RECORDED, "loaded", 40), (MORE, "loaded", 32)]
+)
+def test_the_targets_hold_on_rounds_recorded_on_a_gpu(path, load, rounds):
+    recording = calibration.Recording.from_json(json.loads(path.read_text())["loads"][load])
+    assert recording.samples.shape[1] >= rounds
     unchanged = calibration.rates(recording, trials=1000)
     assert unchanged["failed"] <= 0.01
     assert unchanged["no_verdict"] <= 0.05
@@ -62,7 +65,7 @@ def test_the_targets_hold_on_rounds_recorded_on_a_gpu(load):
 
 
 def test_a_recording_replays_and_a_cut_one_is_named(tmp_path):
-    assert "MISSED" not in Project(tmp_path).cli("calibrate", "--replay", RECORDED)
+    assert "MISSED" not in Project(tmp_path).cli("calibrate", "--replay", MORE)
     (tmp_path / "cut.json").write_bytes(RECORDED.read_bytes()[:999])
     assert "cut.json is not a whole recording" in Project(tmp_path).cli(
         "calibrate", "--replay", "cut.json", status=1

@@ -37,8 +37,10 @@ def calibrate(
     try:
         content = json.loads(replay.read_bytes()) if replay else _record(rounds, bench, folder)
         output.save(json_file, content)
-        recordings = {name: calibration.Recording.from_json(content["loads"][name]) for name in _LOADS}
-    except (ValueError, LookupError, TypeError) as error:
+        recordings = {name: calibration.Recording.from_json(each) for name, each in content["loads"].items()}
+        if not recordings:
+            raise ValueError("it has no rounds")
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise Problem(f"{replay} is not a whole recording ({error!r}). Make one with --json.") from None
     met = [_show(name, recording) for name, recording in recordings.items()]
     if not all(met):
