@@ -41,6 +41,10 @@ def merge(sources: Sequence[Path], into: Path, *, keep_stored: bool = False) -> 
         return _Merge(into.absolute(), put, keep_stored).run(copies, [suite.parent for suite in suites])
 
 
+def _bytes(result: Path) -> list[bytes]:
+    return [path.read_bytes() for path in (result, result.with_suffix(provenance.SUFFIX)) if path.exists()]
+
+
 class _Merge:
     def __init__(self, into: Path, put: Callable[[Path, bytes], None], keep_stored: bool) -> None:
         self._into, self._put, self._keep_stored = into, put, keep_stored
@@ -71,6 +75,11 @@ class _Merge:
         first, *others = paths
         (content, runs), grown = self._read(first), False
         for other in others:
+            if (
+                _bytes(other) == _bytes(first) and not grown
+            ):  # Most of what a fleet sends back is stored already.
+                self._note_dates(other, content)
+                continue
             incoming, their_runs = self._read(other)
             if new := self._new_in(incoming, other, content, first):
                 content["results"] |= {each: incoming["results"][each] for each in new}
@@ -82,15 +91,19 @@ class _Merge:
             return
         self._summary.extended += is_stored
         self._summary.added += not is_stored
-        if runs:
-            self._put(name.with_suffix(provenance.SUFFIX), provenance.text(runs).encode())
-        self._put(name, json.dumps(content).encode() if grown else first.read_bytes())
+        written = [json.dumps(content).encode(), provenance.text(runs).encode()] if grown else _bytes(first)
+        if runs:  # First, so that no result is ever without it.
+            self._put(name.with_suffix(provenance.SUFFIX), written[1])
+        self._put(name, written[0])
 
     def _read(self, path: Path) -> tuple[Content, list[dict[str, Any]]]:
-        content, folder = reading.result(path), path.parents[1]
-        dates = [row.get("started_at") or 0 for row in reading.rows(content).values()]
-        self._last_run[folder] = max([self._last_run[folder], *dates])
+        content = reading.result(path)
+        self._note_dates(path, content)
         return content, provenance.read(path.with_suffix(provenance.SUFFIX))
+
+    def _note_dates(self, path: Path, content: Content) -> None:
+        dates = [row.get("started_at") or 0 for row in reading.rows(content).values()]
+        self._last_run[path.parents[1]] = max([self._last_run[path.parents[1]], *dates])
 
     def _new_in(self, incoming: Content, path: Path, held: Content, holder: Path) -> set[str]:
         """The benchmarks to take. As under `asv run`, a series' later version replaces its earlier one."""

@@ -1,0 +1,55 @@
+"""Time publishing and merging at scale, on noisy copies of a committed result: `python tests/speed.py`."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from projects import ASV, ASV_CUDA, ROOT, Project
+
+SAMPLE = max(ROOT.glob("results/h200*/*-cuda-*.json"))
+NOISE = 0.005  # Thrice the real, so that every timed series must be searched for steps.
+
+
+def fill(results, commits, machines):
+    random = np.random.default_rng(0)
+    suite = (ROOT / "results/benchmarks.json").read_text()
+    timed = {name for name, each in json.loads(suite).items() if name != "version" and not each["exact"]}
+    for number in range(machines):
+        machine = {**json.loads(SAMPLE.with_name("machine.json").read_text()), "machine": f"m{number}"}
+        (folder := results / f"m{number}").mkdir(parents=True)
+        (folder / "machine.json").write_text(json.dumps(machine))
+        for commit in commits:
+            content = json.loads(SAMPLE.read_text())
+            content["commit_hash"], content["params"]["machine"] = commit, folder.name
+            for row in (content["results"][name] for name in timed):
+                row[0] = [float(f"{each:.5g}") for each in row[0] * random.normal(1, NOISE, len(row[0]))]
+            path = folder / (commit[:8] + SAMPLE.name[8:])
+            path.write_text(json.dumps(content))
+            path.with_suffix(".provenance").write_bytes(SAMPLE.with_suffix(".provenance").read_bytes())
+    (results / "benchmarks.json").write_text(suite)
+
+
+def report(what, command, cwd):
+    began = time.monotonic()
+    _, status, usage = os.wait4(subprocess.Popen(["timeout", "600", *command], cwd=cwd).pid, 0)
+    assert not status
+    print(f"{what}: {time.monotonic() - began:.1f} s, {usage.ru_maxrss / 1024:.0f} MB")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        project = Project.create(Path(scratch))
+        commits = [project.commit(f"Commit {number}") for number in range(500)]
+        fill(project.path / "results", commits, 2)
+        report("Publishing 500 commits on two machines", [*ASV, "publish"], scratch)
+        print(f"The page: {(project.path / 'html/index.html').stat().st_size / 1e6:.2f} MB")
+        listed = json.loads((project.path / "html/regressions.json").read_text())["regressions"]
+        print(f"False regressions: {len(listed)}")
+        fill(project.path / "fleet", commits, 10)
+        for what in ("Merging 5,000 results", "Merging them again"):
+            report(what, [*ASV_CUDA, "merge", "fleet", "--into", "merged"], scratch)
