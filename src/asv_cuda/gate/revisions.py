@@ -47,8 +47,8 @@ def sides(repository: Path, base: str, head: str) -> tuple[Revision, Revision]:
     return describe(base, fork), describe(head, tip)
 
 
-def trailers(repository: Path, base: Revision, head: Revision) -> list[str]:
+def trailers(repository: Path, base: str, head: str) -> list[str]:
     """Only the branch's own, so that an old acceptance does not excuse a new slowdown."""
     wanted = f"--format=%(trailers:key={TRAILER},valueonly,unfold)"
-    lines = git.ask(repository, "log", wanted, f"{base.commit}..{head.commit}") or ""
+    lines = git.ask(repository, "log", wanted, f"{base}..{head}") or ""
     return [line for line in lines.splitlines() if line.strip()]

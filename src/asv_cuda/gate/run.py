@@ -75,7 +75,7 @@ def _fill(
     report.remarks += remarks.warnings(runners)
     if retaken:
         report.remarks.append(f"{len(retaken)} disturbed round(s) were taken again. The first: {retaken[0]}")
-    _accept(report, revisions.trailers(bench.repository, *sides))
+    _accept(report, revisions.trailers(bench.repository, sides[0].commit, sides[1].commit))
     report.seconds["total"] = round(time.monotonic() - began, 1)
 
 

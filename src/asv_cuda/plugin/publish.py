@@ -23,9 +23,8 @@ _KEPT = ".gitignore"
 
 
 def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
-    logging.getLogger("matplotlib").setLevel(logging.WARNING)  # asv would print its notes as its own.
-    # Imported only now, since the other commands need not wait for the plotting library.
-    from ..site import explorer, history, links, page, regressions
+    # Imported only now, since the other commands need not wait for NumPy and the plotting library.
+    from ..site import explorer, history, links, regressions
     from . import feed
 
     repo = get_repo(conf)
@@ -61,9 +60,12 @@ def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
     prefix = links.commit_prefix(conf.show_commit_url, origin)
     tags = {tag: revisions[commit] for tag, commit in repo.get_tags().items() if commit in revisions}
     described = {key: getattr(conf, key) for key in ("project", "project_url", "hash_length")}
-    found = list(regressions.find(stored, feed.rule(conf, repo, revisions)))
+    found = list(regressions.find(stored, feed.rule(conf, repo, revisions), repository))
     explorer.write(site, stored, {**described, "show_commit_url": prefix or "", "tags": tags})
     feed.write(site, found, conf.project, prefix)
+    logging.getLogger("matplotlib").setLevel(logging.WARNING)  # asv would print its notes as its own.
+    from ..site import page
+
     page.write(site / "index.html", stored, found, conf.project, prefix)
 
 

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import NDArray
 
 from ..rounds.cases import Case
 from ..units import quantity
@@ -32,6 +33,7 @@ _STYLE: dict[Any, Any] = {
     "text.color": _COLOUR["ink"],
     "grid.color": _COLOUR["rule"],
     "axes.axisbelow": True,
+    "xtick.major.pad": 8,
     **{f"axes.spines.{side}": False for side in ("top", "right", "left", "bottom")},
     **{f"{axis}tick.color": _COLOUR["faint"] for axis in "xy"},
     **{f"{axis}tick.major.size": 0 for axis in "xy"},
@@ -51,7 +53,7 @@ class Chart:
 @matplotlib.rc_context(_STYLE)
 def history(lines: Sequence[Line], case: Case, marked: Sequence[tuple[Commit, Commit]] = ()) -> Markup:
     """A case along the commits, with a band for the spread between processes. `marked` ranges are shaded."""
-    axes = _axes(1.9, left=0.78, bottom=0.26)
+    axes = _axes(1.9, left=0.78, bottom=0.3)
     names, seen = dict[int, str](), list[float]()
     for number, line in reversed(list(enumerate(lines))):
         if series := line.series.get(case.name):
@@ -61,6 +63,8 @@ def history(lines: Sequence[Line], case: Case, marked: Sequence[tuple[Commit, Co
             values, low, high = (each[kept, case.index] for each in (series.values, series.low, series.high))
             axes.fill_between(x, low, high, color=colour, alpha=0.3, linewidth=0)
             axes.plot(x, values, color=colour, linewidth=1.3, marker="o" if len(x) < 20 else "", markersize=3)
+            away = _is_from_elsewhere(series.nodes[kept, case.index])
+            axes.plot(np.array(x)[away], values[away], "o", color=colour, fillstyle="none", markersize=5)
             names |= {line.commits[index].depth: line.commits[index].hash[:7] for index in kept}
             seen += values.tolist()
     for good, bad in marked:
@@ -98,7 +102,7 @@ def bars(
                 y, height = place + 0.8 * ((number + 0.5) / depth - 0.5), 0.72 / depth
                 axes.barh(y, value - start, height, left=start, color=_series_colour(number))
                 end = max(value, start)
-                axes.annotate(label, (end, y), (4, 0), textcoords="offset points", va="center", fontsize=9)
+                axes.annotate(label, (end, y), (4, 0), textcoords="offset points", va="center", fontsize=9.5)
     low, high = min(start, *values), max(start, *values)
     # The labels need room to the right of the longest bar.
     room = 0.06 * max(len(label) for row in rows.values() for _, label in row) ** 1.15 / 1.6
@@ -108,6 +112,12 @@ def bars(
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.xaxis.set_visible(False)
     return _svg(axes)
+
+
+def _is_from_elsewhere(nodes: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The few values that are not from the usual node. In a pool, no node is the usual one."""
+    away = nodes != np.median(nodes) if nodes.size else nodes > 0
+    return away & (4 * away.sum() <= away.size)
 
 
 def _series_colour(number: int) -> str:

@@ -14,6 +14,13 @@ from ..rounds.cases import is_ours
 from . import links
 from .history import History, Line
 
+_ROOT = '<div id="root"></div>'
+# The text stands until the explorer starts. The style keeps many cases from pushing the chart off screen.
+_OUR_ROOT = (
+    "<style>.param-chips { max-height: 9rem; overflow-y: auto }</style>"
+    '<div id="root">The explorer needs a web server, such as <code>asv-cuda serve</code>.</div>'
+)
+
 
 def graph_path(line: Line, name: str, folder: str = "graphs") -> str:
     parts = [*sorted(f"{key}-{value}" for key, value in line.params.items()), f"{name}.json"]
@@ -27,7 +34,8 @@ def write(site: Path, history: History, described: Mapping[str, Any]) -> None:
     )
     for folder in (site, site / "assets"):
         folder.chmod(0o755)  # They were given the mode of the package's, which may be read-only.
-    (site / "index.html").rename(site / links.EXPLORER)
+    shell = (site / "index.html").read_text(encoding="utf-8")
+    (site / links.EXPLORER).write_text(shell.replace(_ROOT, _OUR_ROOT), encoding="utf-8")
     commits = {commit for line in history.lines for commit in line.commits}
     params = [line.params for line in history.lines]
     index = {

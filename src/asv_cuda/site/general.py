@@ -48,6 +48,8 @@ def history(lines: Sequence[Line], benchmarks: Mapping[str, Benchmark]) -> Panel
     intro = (
         "From the oldest commit to the newest. Lower is better. A band is the middle half of the processes."
     )
+    if any(len(line.nodes) > 1 for line in lines):
+        intro += " A ring marks a value that is not from the usual node."
     return Panel("History", intro, drawn)
 
 

@@ -16,7 +16,7 @@ from .regressions import Regression
 from .slowdowns import Kind
 
 # These keep the page small however bad the news is. The regression list has the rest.
-_MOST_EVENTS, _MOST_CASES, _MOST_CHARTS = 20, 12, 4
+_MOST_EVENTS, _MOST_CASES, _MOST_CHARTS = 20, 40, 4
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Section:
     counts: dict[str, int]
     """Of the cases, by the name of the kind of slowdown."""
     events: dict[str, list[Event]]
+    unlisted: bool
+    accepted: int
     failures: int
     panels: list[Panel]
 
@@ -90,11 +92,17 @@ def _section(lines: list[Line], history: History, found: Sequence[Regression], t
     by_kind = {
         kind.name: [each for each in found if each.found.kind is kind and each.line in lines] for kind in Kind
     }
+    unexcused = {each.case for each in by_kind["STEP"] if not each.accepted}
     return Section(
         title,
         lines,
         counts={kind: len({each.case for each in group}) for kind, group in by_kind.items()},
         events={kind: _events(group, lines) for kind, group in by_kind.items()},
+        unlisted=any(
+            len({(each.line, each.good, each.bad) for each in group}) > _MOST_EVENTS
+            for group in by_kind.values()
+        ),
+        accepted=len({each.case for each in by_kind["STEP"] if each.accepted} - unexcused),
         failures=sum(int(row[-1]) for row in general.reasons(lines[0], "failed")),
         panels=[panel for panel in shown if panel.charts or panel.tables],
     )

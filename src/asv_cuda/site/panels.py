@@ -31,7 +31,7 @@ def of_our_suite(latest: Latest) -> Iterator[Panel]:
 
 
 def _bar(value: float, unit: str) -> tuple[float, str]:
-    return value, wording.amount(value, unit)
+    return value, wording.amount(float(f"{value:.3g}"), unit)
 
 
 def _warp_reduce(latest: Latest) -> Panel:
@@ -50,7 +50,7 @@ def _warp_reduce(latest: Latest) -> Panel:
                 every += [gains[0]] if gains[0] > 0 else []
         if rows:
             drawn.append(Chart(op, charts.bars(rows, level=1, scale="log"), list(enumerate(series))))
-    intro = "CUB's time over ours, so a longer bar is a greater lead, and 1× is level."
+    intro = "CUB's time over ours, on a log scale. Above 1× ours is faster."
     if every:
         mean = statistics.geometric_mean(every)
         intro += f" The geometric mean for throughput, over all {len(every)}, is {mean:.2f}×."
@@ -91,8 +91,12 @@ def _launch(latest: Latest) -> Panel:
         for name, what in _ON_ITS_OWN.items()
         for value in latest.of(name).values()
     ]
-    intro = "Host times move with the host's load. The ratios to native are measured in pairs, and do not."
-    return Panel("Launch", intro, drawn, [Table("Streams, graphs and modules", (), times)] if times else [])
+    intro = (
+        "Compare the paths by their ratios, which are measured in pairs. The times move with the host's load."
+    )
+    return Panel(
+        "Launch", intro, drawn[::-1], [Table("Streams, graphs and modules", (), times)] if times else []
+    )
 
 
 def _memory(latest: Latest) -> Panel:

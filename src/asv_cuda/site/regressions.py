@@ -1,10 +1,14 @@
 """Every slowdown in a history."""
 
+import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
+from ..gate import revisions
+from ..gate.acceptance import Acceptance
 from ..rounds.cases import Case, cases_of
 from . import slowdowns
 from .history import Commit, History, Line
@@ -19,6 +23,8 @@ class Regression:
     case: Case
     limit: float
     found: slowdowns.Slowdown
+    accepted: str | None = None
+    """The reason in a trailer of those commits that accepts it."""
 
     @property
     def good(self) -> Commit:
@@ -39,14 +45,21 @@ class Regression:
         return float(values[np.isfinite(values)][-1])
 
 
-def find(history: History, rule: Rule) -> Iterator[Regression]:
+def find(history: History, rule: Rule, repository: Path) -> Iterator[Regression]:
+    trailers = functools.cache(functools.partial(revisions.trailers, repository))
+    for each in _all(history, rule):
+        parsed = filter(None, map(Acceptance.parse, trailers(each.good.hash, each.bad.hash)))
+        yield replace(each, accepted=next((one.reason for one in parsed if one.covers(each.case)), None))
+
+
+def _all(history: History, rule: Rule) -> Iterator[Regression]:
     for line in history.lines:
-        revisions = np.array([commit.revision for commit in line.commits])
+        numbers = np.array([commit.revision for commit in line.commits])
         for name, series in line.series.items():
             for case in cases_of(history.benchmarks[name]):
                 if watched := rule(line, case):
                     limit, first = watched
-                    values = np.where(revisions >= first, series.values[:, case.index], np.nan)
+                    values = np.where(numbers >= first, series.values[:, case.index], np.nan)
                     nodes, exact = series.nodes[:, case.index], case.benchmark.get("exact", False)
                     for each in slowdowns.find(values, nodes, limit, exact=exact):
                         yield Regression(line, case, limit, each)
