@@ -49,6 +49,8 @@ def test_a_folder_of_cuda_files_is_measured_commit_by_commit(started):
         "gate", "main", "pr-branch", "--static-only", status=1
     ).replace("'", "")
     started.asv("publish")
+    page = (started.path / "html/index.html").read_text()
+    assert ("got slower" in page, "warp_scan" in page, "Warp reduce" in page) == (True, True, False)
     assert set(started.git("status", "--porcelain", "-uall").splitlines()) == {"?? results/benchmarks.json"}
 
 

@@ -1,26 +1,87 @@
 import json
 
-from projects import ROOT, Project
+import pytest
+
+from asv_cuda.site import links
+from made_up import Folder, benchmark
+from projects import ROOT, Project, expect, run
 
 
-def test_the_feed_uses_each_limit_and_leaves_out_controls_and_what_is_only_shown(toy):
-    commits = [toy.commit() for _ in range(3)]
-    commits += [toy.set_values(a=1.03e-6, peer=6e-6, raw=8e-6) for _ in range(4)]
-    toy.asv("run", "HEAD~7..HEAD", "-a", "rounds=1")
-    toy.asv("publish")
-    (regression,) = json.loads((toy.path / "html/regressions.json").read_text())["regressions"]
-    assert regression[0] == "toy.Toy.track_time('a')"
-    assert commits[3][:8] in (toy.path / "html/regressions.xml").read_text()
-    assert not toy.git("status", "--porcelain", "html")
+@pytest.fixture
+def slowed(tmp_path):
+    """Six commits of made-up results. From the fourth, everything is 3% slower."""
+    project = Project.create(tmp_path / "slowed", "html/.gitignore")
+    ordinary = {key: value for key, value in benchmark("plain").items() if key not in ("gated", "limit")}
+    suite = (
+        benchmark("gated", {"impl": ["ours", "peer"]}, control={"impl": ["'peer'"]}),
+        benchmark("shown", limit=None),
+    )
+    results = Folder(project.path / "results", *suite, ordinary)
+    trailer = "\n\nAccept-Slowdown: gated -- buys accuracy"
+    project.commits = [project.commit("Change" + trailer * (number == 3)) for number in range(6)]
+    for number, commit in enumerate(project.commits):
+        value = 1.03 if number >= 3 else 1.0
+        results.add(commit, {"gated": [value, value], "shown": [value], "plain": [value]})
+    return project
 
 
-def test_a_publish_that_fails_leaves_the_last_site(toy):
-    toy.asv("run", "-b", "count")
-    toy.asv("publish")
-    toy.write("results/benchmarks.json", "{")
-    assert "benchmarks.json" in toy.asv("publish", status=1)
-    assert (toy.path / "html/index.json").exists()
-    assert not list(toy.path.glob("*.partial"))
+def listed(project, *arguments):
+    project.asv("publish", *arguments)
+    return [row[0] for row in json.loads((project.path / "html/regressions.json").read_text())["regressions"]]
+
+
+def test_the_feed_uses_each_limit_and_leaves_out_controls_and_what_is_only_shown(slowed):
+    slowed.git("remote", "add", "origin", "https://user:secret@github.com/owner/name.git")
+    assert listed(slowed) == ["gated('ours')"]
+    for name in ("regressions.xml", "index.html"):
+        assert (
+            f"https://github.com/owner/name/commit/{slowed.commits[3]}"
+            in (slowed.path / "html" / name).read_text()
+        )
+    assert "Accepted: buys accuracy" in (slowed.path / "html/index.html").read_text()
+    assert not slowed.git("status", "--porcelain", "html")
+
+
+def test_asvs_settings_and_a_range_apply(slowed):
+    slowed.configure(regressions_thresholds={"gated": 0.04, "plain": 0.02})
+    assert listed(slowed) == ["plain"]
+    slowed.configure(regressions_first_commits={"gated": slowed.commits[3]})
+    assert not listed(slowed)
+    slowed.configure()
+    assert not listed(slowed, "HEAD~2..HEAD")
+
+
+def test_a_publish_that_fails_names_the_cause_and_leaves_the_last_site(slowed, tmp_path):
+    slowed.asv("publish")
+    site = (slowed.path / "html/index.html").read_bytes()
+    for path in (slowed.result_files()[0], slowed.path / "results/benchmarks.json"):
+        path.write_bytes(path.read_bytes()[:-9])
+        assert f"{path.name} is corrupt" in slowed.asv("publish", status=1)
+    assert "would replace" in slowed.asv("publish", "--html-dir", "results", status=1)
+    assert (slowed.path / "html/index.html").read_bytes() == site
+    assert not list(slowed.path.glob("*.partial"))
+    expect(run(["git", "clone", "--depth=1", slowed.path.as_uri(), "shallow"], tmp_path), 0)
+    assert "is shallow" in Project(tmp_path / "shallow").asv("publish", status=1)
+    assert "asv publish" in Project(tmp_path / "shallow").cli("serve", status=1)
+
+
+def test_a_stored_result_opens_under_parameters_that_have_since_changed(slowed):
+    Folder(slowed.path / "results", benchmark("gated", {"impl": ["new", "peer", "ours"]}))
+    assert listed(slowed) == ["gated('peer')", "gated('ours')"]
+    (graph,) = slowed.path.glob("html/graphs/**/gated.json")
+    assert json.loads(graph.read_text())[-1][1] == [None, 1.03, 1.03]
+
+
+@pytest.mark.parametrize(
+    ("configured", "origin", "prefix"),
+    [
+        ("#", "git@github.com:a/b.git", "https://github.com/a/b/commit/"),
+        ("https://example.org/c/", "git@github.com:a/b.git", "https://example.org/c/"),
+        ("javascript:alert(1)//", "/home/me/github.com/a/b", None),
+    ],
+)
+def test_commit_links(configured, origin, prefix):
+    assert links.commit_prefix(configured, origin) == prefix
 
 
 def test_the_committed_results_belong_to_todays_series(tmp_path):

@@ -1,0 +1,156 @@
+"""The published site in Chromium."""
+
+import contextlib
+import math
+import shutil
+from urllib.parse import urldefrag
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from made_up import Folder, benchmark
+from projects import ROOT, Project
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+MARKUP = "<img src=x onerror=alert(1)>&amp;$x^$"
+PLANTED = 7
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+        assert path, "These tests need Chromium on the PATH."
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    """A published project of made-up values, with markup wherever a user's text goes, and its commits."""
+    project = Project.create(tmp_path_factory.mktemp("planted"))
+    project.configure(project=MARKUP)
+    name = f"mine.track_{MARKUP}"
+    suite = (
+        benchmark(name, {MARKUP: [MARKUP, "creeps", "skipped"]}, pretty_name=MARKUP),
+        benchmark("mine.track_other"),
+    )
+    results = Folder(project.path / "results", *suite)
+    commits = [project.commit(MARKUP if number == PLANTED else f"Commit {number}") for number in range(14)]
+    for number, commit in enumerate(commits):
+        values = {name: [2e-11 * (1.02 if number >= PLANTED else 1), 1e-6 * 1.004**number, math.nan]}
+        results.add(commit, values, skipped={MARKUP: {name: [2]}}, node=MARKUP)
+        results.add(
+            commit, {"mine.track_other": [1.0 + number // 7]}, gpu="G2", driver=("570", "580")[number // 7]
+        )
+    project.asv("publish")
+    return project, commits
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    """This repository's own site."""
+    project = Project(tmp_path_factory.mktemp("real"))
+    Project(ROOT).asv("publish", "--html-dir", project.path / "html")
+    return project
+
+
+@contextlib.contextmanager
+def visiting(browser, project, *, served=True, **options):
+    """Yields a page at the site, which is under a sub-path. Any error or outside request fails the test."""
+    (project.path / "index.html").touch()
+    with project.running("serve", ".", "--port", "0") as server, browser.new_context(**options) as context:
+        site = (server.stdout.readline().strip() if served else f"{project.path.as_uri()}/") + "html/"
+        assert site.startswith(("http://127.0.0.1:", "file:"))
+        page, faults = context.new_page(), []
+
+        def within_the_site(route):
+            if route.request.url.startswith(site):
+                return route.continue_()
+            faults.append(route.request.url)
+            return route.abort()
+
+        context.route("**", within_the_site)
+        page.on(
+            "console",
+            lambda message: message.type == "error" and faults.append((message.text, message.location)),
+        )
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.goto(site + "index.html")
+        yield page
+        page.wait_for_load_state("networkidle")
+        assert not faults
+
+
+def test_a_planted_regression_is_traced_to_its_commit_from_a_file(browser, planted):
+    project, commits = planted
+    with visiting(browser, project, served=False) as page:
+        step = page.locator(".event.step")
+        expect(step).to_contain_text(f"At {commits[PLANTED][:8]} {MARKUP}")
+        expect(step).to_contain_text(f"+2.0% mine.track_{MARKUP}({MARKUP}) 20 ps → 20.4 ps, limit 1%")
+        expect(page.locator(".event.creep")).to_contain_text("(creeps)")
+        step.locator("a.hash").click()
+        expect(page.locator("tr:target")).to_be_visible()
+        expect(page.locator("tr:target")).to_contain_text(MARKUP)
+        assert not page.locator("img").count()
+    titles = ElementTree.parse(project.path / "html/regressions.xml").iterfind("{*}entry/{*}content")
+    assert all("<img" not in each.text for each in titles)
+
+
+def test_drivers_are_side_by_side_and_another_suite_has_none_of_our_panels(browser, planted):
+    with visiting(browser, planted[0], served=False) as page:
+        other = page.locator("section", has=page.get_by_role("heading", name="G2"))
+        expect(other).to_contain_text("Nothing got slower")
+        expect(other.locator(".legend span")).to_have_text(["driver 580", "driver 570"])
+        expect(other.locator("h3")).to_have_text(["History", "Newest values", "Measured on"])
+        expect(page.locator(".card", has_text="Skipped at")).to_contain_text(MARKUP)
+
+
+def test_the_explorer_shows_the_case_and_the_list_with_markup_as_text(browser, planted):
+    with visiting(browser, planted[0]) as page:
+        home = page.url
+        page.locator(".event.step li a").click()
+        expect(page.locator(".param-chip.on").last).to_contain_text(MARKUP)
+        expect(page.locator(".uplot canvas").first).to_be_visible()
+        page.goto(home)
+        page.get_by_role("link", name="Regression list").click()
+        expect(page.locator("tbody tr")).to_have_count(2)
+        expect(page.locator("tbody")).to_contain_text(planted[1][PLANTED][:7])
+        for view in ("Overview", "Heatmap", "Grid", "Multiples", "Compare", "Inventory"):
+            page.get_by_text(view, exact=True).first.click()
+            page.wait_for_load_state("networkidle")
+            assert not page.locator("img[src=x]").count()
+
+
+def test_our_site_has_every_panel_and_its_links_work(browser, real):
+    with visiting(browser, real) as page:
+        assert {
+            "History",
+            "Warp reduce against CUB",
+            "Launch",
+            "Memory",
+            "Clock audit",
+            "Measured on",
+        } <= set(page.locator("h3").all_inner_texts())
+        home, addresses = page.url, page.eval_on_selector_all("a", "all => all.map(each => each.href)")
+        for address, fragment in {
+            urldefrag(each) for each in addresses if each.startswith("http://127.0.0.1")
+        }:
+            assert page.locator(f"#{fragment}").count() if address == home else page.request.get(address).ok
+        page.get_by_role("link", name="Warp sum of F32").first.click()
+        expect(page.locator(".param-chip.on").last).to_have_text("op='sum', dtype='F32', impl='tuned'")
+        expect(page.locator(".uplot canvas").first).to_be_in_viewport()
+
+
+def test_on_a_phone_in_the_dark_nothing_overflows_and_charts_are_light(browser, real, planted):
+    for project in (real, planted[0]):
+        phone = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark"}
+        with visiting(browser, project, served=False, **phone) as page:
+            page.eval_on_selector_all("details", "all => all.forEach(each => each.open = true)")
+            assert page.evaluate("document.documentElement.scrollWidth") == 360
+            fills = page.eval_on_selector_all(
+                "svg text", "all => all.map(each => getComputedStyle(each).fill)"
+            )
+            assert min(int(fill[4:].split(",")[0]) for fill in fills) > 128

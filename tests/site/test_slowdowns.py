@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from asv_cuda.site.slowdowns import Kind, find
+
+COMMITS = np.arange(60)
+ONE_NODE, DEALT, IN_BLOCKS = COMMITS * 0, COMMITS % 4, COMMITS // 15
+NODE_BIAS = np.array([1, 1.05, 0.97, 1.1])
+seeds = pytest.mark.parametrize("seed", range(5))
+
+
+def found(shape, nodes=ONE_NODE, seed=0, noise=0.0015):
+    values = shape * NODE_BIAS[nodes % 4] * np.random.default_rng(seed).normal(1, noise, len(nodes))
+    return [(each.kind, each.good, each.bad) for each in find(values, nodes, 0.01, exact=False)]
+
+
+def step(at, size=0.02):
+    return 1 + size * (at <= COMMITS)
+
+
+@seeds
+@pytest.mark.parametrize("nodes", [ONE_NODE, DEALT])
+@pytest.mark.parametrize("at", [1, 22, 59])
+def test_a_step_is_traced_to_its_commit_though_the_nodes_differ_by_more(nodes, at, seed):
+    ((kind, good, bad),) = found(step(at, 0.03), nodes, seed)
+    assert kind is Kind.STEP
+    assert good < at <= bad
+    assert bad - good == 1 or (at == 59 and nodes is DEALT)
+
+
+@seeds
+@pytest.mark.parametrize("nodes", [ONE_NODE, DEALT, IN_BLOCKS, COMMITS])
+def test_a_change_of_node_is_never_a_commits_regression(nodes, seed):
+    assert {kind for kind, _, _ in found(1.0, nodes, seed)} <= {Kind.NODE}
+
+
+def test_a_rise_where_the_node_changes_is_listed_apart():
+    assert found(1.0, IN_BLOCKS) == [(Kind.NODE, 44, 45)]
+
+
+def test_one_node_that_slows_while_the_others_do_not_blames_no_commit():
+    assert [kind for kind, _, _ in found(np.where(DEALT == 3, step(30), 1), DEALT)] == [Kind.NODE]
+
+
+@seeds
+def test_creep_is_listed_and_no_commit_is_blamed_for_it(seed):
+    ((kind, good, bad),) = found(1.003 ** np.clip(COMMITS - 20, 0, 20), seed=seed)
+    assert (kind, good < 26, bad > 34) == (Kind.CREEP, True, True)
+
+
+def test_creep_is_found_beside_a_step():
+    assert [kind for kind, _, _ in found(step(10, 0.2) * 1.001**COMMITS)] == [Kind.STEP, Kind.CREEP]
+
+
+@seeds
+@pytest.mark.parametrize(
+    "shape",
+    [
+        step(20, 0.004),
+        step(20) / step(30),
+        step(20, -0.3),
+        1 + 0.2 * (COMMITS == 30),
+        1 - 0.2 * (COMMITS == 30),
+    ],
+    ids=["within the limit", "mended", "faster", "one high value", "one low value"],
+)
+def test_what_is_not_a_standing_slowdown(shape, seed):
+    assert not found(shape, seed=seed)
+
+
+@seeds
+def test_noise_far_past_the_limit_blames_nothing(seed):
+    assert not found(1.0, seed=seed, noise=0.05)
+
+
+def test_a_gap_widens_the_range_and_a_count_may_rise_from_zero():
+    assert found(np.where(abs(COMMITS - 30) < 3, np.nan, step(30))) == [(Kind.STEP, 27, 33)]
+    (rise,) = find(1.0 * (COMMITS == 59), ONE_NODE, 0, exact=True)
+    assert (rise.bad, rise.change) == (59, np.inf)
+
+
+def test_two_commits_are_enough():
+    assert found(np.array([1, 1.05]), ONE_NODE[:2]) == [(Kind.STEP, 0, 1)]
