@@ -1,0 +1,75 @@
+"""Every command in the README and docs/ is run, as it is written there, and every link leads somewhere."""
+
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from projects import ROOT, Project, expect, run, without_driver
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ENV = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+# With no GPU these get as far as asking for one, or for the recording that one would have made.
+STOPPED = {
+    "asv-cuda gate": (2, "no NVIDIA driver"),
+    "asv-cuda latency": (1, "no NVIDIA driver"),
+    "asv-cuda calibrate --json": (1, "no NVIDIA driver"),
+}
+# One is what is running now, and test_cli.py installs from such an address.
+ELSEWHERE = "make test", "pip install"
+
+
+def commands(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    return [line.partition("  #")[0].strip() for block in blocks for line in block.splitlines()]
+
+
+def checkout(path):
+    """A small stand-in for this repository, with a pull request, and a branch of results on its remote."""
+    project = Project.empty(path)
+    project.cli("init")
+    project.write(
+        "benchmarks/warp_reduce.py",
+        (path / "benchmarks/warp_scan.py").read_text().replace("WarpScan", "Glue"),
+    )
+    project.write("Makefile", (ROOT / "Makefile").read_text())
+    project.write("rounds.json", (ROOT / "tests/gate/more_loaded_rounds.json").read_text())
+    project.commit()
+    project.branch().commit()
+    project.git("fetch", ROOT, "HEAD")
+    stored = project.git("commit-tree", "-m", "Results", "FETCH_HEAD:results")
+    project.git("update-ref", "refs/remotes/origin/asv-results", stored)
+    return project
+
+
+@without_driver
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_the_commands(page, tmp_path):
+    is_new = page.name == "your-kernels.md"
+    project = Project.empty(tmp_path / "mine") if is_new else checkout(tmp_path / "checkout")
+    if page.name == "site.md":
+        project.asv("run")
+    for command in (each for each in commands(page) if not each.startswith(ELSEWHERE)):
+        if command == "asv-cuda serve":
+            with project.running(*shlex.split(command)[1:], "--port", "0") as server:
+                assert server.stdout.readline().startswith("http://127.0.0.1:")
+            continue
+        if command.startswith("make"):  # With what is installed already.
+            command += f" --old-file=install BIN={shlex.quote(str(Path(sys.executable).parent))}"
+        if command.startswith("asv-cuda submit"):  # Never to a Slurm that this machine may belong to.
+            command += " --local"
+        status, said = next((each for start, each in STOPPED.items() if command.startswith(start)), (0, ""))
+        assert said in expect(run(["bash", "-c", command], project.path, ENV), status)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links(page):
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
