@@ -184,3 +184,13 @@ def test_provenance_follows_the_cases_through_partial_reruns_and_goes_with_its_r
 def test_times_below_a_nanosecond_are_printed_in_picoseconds(toy):
     toy.set_values(raw=19.2e-12)
     assert "19.2±0ps" in toy.asv("run", "-b", "raw", "-a", "rounds=1")
+
+
+def test_a_submodule_is_checked_out_with_its_commit(toy, tmp_path):
+    inner = Project.empty(tmp_path / "inner")
+    inner.write("count", "7")
+    inner.commit()
+    toy.git("-c", "protocol.file.allow=always", "submodule", "add", inner.path, "inner")
+    commit = toy.set_values(count="int(__import__('asv_cuda').committed('inner/count').read_text())")
+    toy.asv("run", "-b", "count", env={"GIT_ALLOW_PROTOCOL": "file"})
+    assert toy.result(commit, "toy.track_count") == [7]

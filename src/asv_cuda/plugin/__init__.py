@@ -3,7 +3,7 @@
 import functools
 import importlib
 
-_PATCHES = "atomic continuous history machine picoseconds publish quiet run sidecar spawner verdict"
+_PATCHES = "atomic checkout continuous history machine picoseconds publish quiet run sidecar spawner verdict"
 
 
 @functools.cache
