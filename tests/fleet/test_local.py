@@ -44,6 +44,10 @@ def test_ctrl_c_ends_the_jobs_and_keeps_what_they_finished(toy, tmp_path):
     until(lambda: not (worker.exists() and worker.read_bytes()))
 
 
+def test_part_of_a_benchmark_is_refused(toy):
+    assert "only part of toy.Toy" in toy.cli("submit", "HEAD", "--local", "-b", "peer", status=1)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -15,6 +15,7 @@ from asv.results import get_filename
 
 from ..errors import Problem
 from ..rounds import provenance
+from ..rounds.cases import cases_of
 from ..store import reading
 from . import settings
 
@@ -54,6 +55,13 @@ class Range:
             self._benchmarks = Benchmarks.discover(conf, repo, self._envs, self.commits, regex=patterns)
         if not self._benchmarks:
             raise Problem("No benchmark is selected. Check --bench.")
+        for name, benchmark in self._benchmarks.items():
+            if benchmark["params"] and len(self._benchmarks.benchmark_selection[name]) < len(
+                cases_of(benchmark)
+            ):
+                raise Problem(
+                    f"--bench picks only part of {name}, whose rest would then count as done. Pick it all."
+                )
 
     def missing(self, machines: Iterable[str]) -> list[str]:
         """The commits that none of `machines` has, as `asv run --skip-existing` counts them."""
