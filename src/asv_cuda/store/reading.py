@@ -33,7 +33,8 @@ def machine(folder: Path) -> Content:
         _require(content["machine"] == folder.name, f"it names the machine {content['machine']!r}")
 
     if not (folder / MACHINE).exists():
-        raise Problem(f"{folder} has .json files and no {MACHINE}. Restore that file, or move them away.")
+        stray = min(folder.glob("*.json"), key=lambda path: (path.name == BENCHMARKS, path))
+        raise Problem(f"{stray} has no {MACHINE} beside it. Restore that file, or move this one away.")
     return _read(folder / MACHINE, 1, check)
 
 
