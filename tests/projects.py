@@ -58,7 +58,10 @@ TOY_VALUES = {"a": 1e-6, "b": 2e-6, "peer": 3e-6, "raw": 4e-6, "count": 0}
 
 
 def _options(cwd, env):
-    environ = {**os.environ, **IDENTITY, "COLUMNS": "200", **(env or {})}
+    environ = {**os.environ, **IDENTITY, "COLUMNS": "200", "VIRTUALENV_SYMLINK_APP_DATA": "1", **(env or {})}
+    environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [environ.get("PYTHONPATH"), str(ROOT / "tests/lean")])
+    )
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     return {"cwd": cwd, "env": environ, "text": True, **pipes}
 

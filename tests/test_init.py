@@ -44,7 +44,7 @@ def test_a_folder_of_cuda_files_is_measured_commit_by_commit(started):
         for side in ("main", "HEAD")
     ]
     assert (any(spills[0]), any(spills[1][:2]), all(spills[1][2:])) == (False, False, True)
-    assert "track_spills('scale'" in started.asv("continuous", "main", "pr-branch", status=1)
+    assert "track_spills('scale'" in started.asv("continuous", "main", "pr-branch", "-b", "codegen", status=1)
     assert "track_spills(scale" in started.cli(
         "gate", "main", "pr-branch", "--static-only", status=1
     ).replace("'", "")

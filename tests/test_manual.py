@@ -35,6 +35,7 @@ def checkout(path):
         "benchmarks/warp_reduce.py",
         (path / "benchmarks/warp_scan.py").read_text().replace("WarpScan", "Glue"),
     )
+    (path / "benchmarks/scale.py").unlink()  # It imports CuPy, in every round.
     project.write("Makefile", (ROOT / "Makefile").read_text())
     project.write("rounds.json", (ROOT / "tests/gate/more_loaded_rounds.json").read_text())
     project.commit()
@@ -46,13 +47,13 @@ def checkout(path):
 
 
 @without_driver
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
-def test_the_commands(page, tmp_path):
-    is_new = page.name == "your-kernels.md"
+@pytest.mark.parametrize("is_new", [True, False], ids=["in a new repository", "in a checkout"])
+def test_the_commands(is_new, tmp_path):
     project = Project.empty(tmp_path / "mine") if is_new else checkout(tmp_path / "checkout")
-    if page.name == "site.md":
-        project.asv("run")
-    for command in (each for each in commands(page) if not each.startswith(ELSEWHERE)):
+    pages = [page for page in PAGES if (page.name == "your-kernels.md") == is_new]
+    for command in dict.fromkeys(each for page in pages for each in commands(page)):
+        if command.startswith(ELSEWHERE):
+            continue
         if command == "asv-cuda serve":
             with project.running(*shlex.split(command)[1:], "--port", "0") as server:
                 assert server.stdout.readline().startswith("http://127.0.0.1:")

@@ -31,16 +31,16 @@ def slurm():
             yield {"SLURM_CONF": f"{folder}/slurm.conf"}
 
 
-def test_the_codegen_series_are_spread_over_an_array_and_name_their_node(real, slurm):
-    commits = [real.git("rev-parse", "HEAD"), real.commit()]
+def test_the_codegen_series_are_spread_over_an_array_and_name_their_node(started, slurm):
+    commits = [started.git("rev-parse", "HEAD"), started.commit()]
     command = "submit", "HEAD~9..HEAD", "--jobs", "2", "-b", "codegen.*registers"
-    said = real.cli(*command, env=slurm)
+    said = started.cli(*command, env=slurm)
     assert "_0 measured 1 of its 1" in said
     assert "_1 measured 1 of its 1" in said
     for commit in commits:
-        assert max(real.result(commit, "codegen.Codegen.track_registers")) > 8
-        assert [each["node"] for each in real.provenance(commit)] == ["node1"]
-    assert "job" not in real.cli(*command, env=slurm)
+        assert max(started.result(commit, "codegen.Codegen.track_registers")) > 8
+        assert [each["node"] for each in started.provenance(commit)] == ["node1"]
+    assert "job" not in started.cli(*command, env=slurm)
 
 
 def test_a_preempted_job_is_reported_and_the_next_submit_does_only_the_rest(toy, slurm, tmp_path):

@@ -1,4 +1,4 @@
-"""The shell steps of history.yml, run against a real remote."""
+"""The shell steps of history.yml and pages.yml, run against a real remote."""
 
 import os
 import sys
@@ -10,6 +10,7 @@ import yaml
 from projects import ROOT, Project, expect, run
 
 JOBS = yaml.safe_load((ROOT / ".github/workflows/history.yml").read_text())["jobs"]
+PAGES = yaml.safe_load((ROOT / ".github/workflows/pages.yml").read_text())["jobs"]
 
 
 class Runner(Project):
@@ -22,7 +23,7 @@ class Runner(Project):
     def job(self, name, **env):
         env |= {"RUNNER_TEMP": str(self.temp), "RESULTS": "results", "GITHUB_SHA": "0" * 40}
         env["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        for step in JOBS[name]["steps"]:
+        for step in (JOBS | PAGES)[name]["steps"]:
             if "run" in step:
                 expect(run(["bash", "-eo", "pipefail", "-c", step["run"]], self.path, env), 0)
 
@@ -59,3 +60,8 @@ def test_runs_at_once_lose_nothing_and_a_later_one_measures_only_what_is_new(toy
     measured("c", "One").job("gather")
     assert stored() == ["one", "one", "two"]
     assert len((tmp_path / "c.log").read_text().splitlines()) == 1
+
+    publishing = Runner(remote, tmp_path / "pages")
+    publishing.job("build")
+    page = (publishing.temp / "site/index.html").read_text()
+    assert ("<h2>One</h2>" in page, "<h2>Two</h2>" in page) == (True, True)

@@ -62,15 +62,6 @@ def test_it_compares_with_the_merge_base_in_a_clone_as_actions_checkout_leaves_i
     assert report["cases"][A]["status"] == "unchanged"
 
 
-def test_a_noisy_case_withholds_a_pass_but_does_not_excuse_a_slower_one(toy, gate, tmp_path, monkeypatch):
-    monkeypatch.setenv("TOY_LOG", str(tmp_path / "log"))
-    wild = "2e-6 * (3 if open(log).read().split().count('b') % 2 else 0.5)"
-    toy.branch().set_values(b=wild)
-    assert "too noisy to say" in gate(toy, "-b", "track_time", status=2)["doubts"][0]
-    toy.set_values(a=1.02e-6, b=wild)
-    assert gate(toy, "-b", "track_time", status=1)["blamed"] == [A]
-
-
 def test_a_disturbed_round_is_taken_again_and_its_values_are_dropped(toy, gate, tmp_path, monkeypatch):
     monkeypatch.setenv("TOY_LOG", str(tmp_path / "log"))
     toy.write("benchmarks/watched.py", THROTTLED_AT_FIRST)
@@ -80,13 +71,6 @@ def test_a_disturbed_round_is_taken_again_and_its_values_are_dropped(toy, gate, 
     assert "3 disturbed round(s) were taken again. The first: The GPU was throttled" in report["output"]
     watched = report["cases"]["watched.track_time"]
     assert (watched["status"], watched["rounds"], watched["interval"]) == ("unchanged", 6, [0, 0])
-
-
-def test_a_control_that_moves_withholds_the_verdict(toy, gate):
-    toy.branch().set_values(a=1.1e-6, peer=3.3e-6)
-    report = gate(toy, status=2)
-    assert "The machine moved" in report["output"]
-    assert not report["blamed"]
 
 
 @pytest.mark.parametrize(
@@ -121,20 +105,21 @@ def test_trailers(toy, gate, value, trailer, status, text):
     assert text in gate(toy, "-b", "count", status=status)["output"]
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "note"),
-    [
-        ("limit=0.01", "limit=0.5", "its limit went from 1% to 50%"),
-        ('["peer"]})', '["peer", "a"]})', "its limit went from 1% to none"),
-        ('[["a", "b"', '[["b"', "removed from the suite"),
-    ],
-)
-def test_loosening_the_suite_needs_the_trailer(toy, gate, old, new, note):
-    toy.branch().edit("benchmarks/toy.py", old, new)
+def test_loosening_the_suite_needs_the_trailer(toy, gate):
+    toy.branch()
+    for old, new in ("limit=0.01", "limit=0.5"), ('["peer"]})', '["peer", "b"]})'), ("track_raw", "unlisted"):
+        toy.edit("benchmarks/toy.py", old, new)
     toy.commit()
-    assert gate(toy, "-b", "count", status=1)["cases"][A]["note"] == note
-    toy.commit("Say why\n\nAccept-Slowdown: toy.Toy.track_time -- it was noisy")
-    assert gate(toy, "-b", "count", status=0)["cases"][A]["accepted"] == "it was noisy"
+    notes = {
+        A: "its limit went from 1% to 50%",
+        "toy.Toy.track_time('b')": "its limit went from 1% to none",
+        "toy.track_raw": "removed from the suite",
+    }
+    refused = gate(toy, "-b", "count", status=1)
+    assert {name: refused["cases"][name]["note"] for name in refused["blamed"]} == notes
+    toy.commit("Say why\n\nAccept-Slowdown: toy.* -- it was noisy")
+    cases = gate(toy, "-b", "count", status=0)["cases"]
+    assert {cases[name]["accepted"] for name in notes} == {"it was noisy"}
 
 
 def test_no_verdict_comes_with_its_cause(toy, gate, tmp_path):

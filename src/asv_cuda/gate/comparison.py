@@ -10,7 +10,7 @@ from ..rounds import remarks
 from ..rounds.cases import Case
 from ..rounds.runner import Runner
 from . import inference
-from .findings import Finding
+from .findings import Finding, Report
 from .inference import ROUNDS, Status
 
 _SHOWN_LIMIT = 0.03  # Below this, a change in a time that is only shown is not worth a row.
@@ -32,7 +32,13 @@ class Comparison:
         self.doubts: list[str] = []
         self.spoilers: list[str] = []
 
-    def findings(self, cases: Sequence[Case]) -> list[Finding]:
+    def fill(self, report: Report, cases: Sequence[Case]) -> None:
+        report.findings = self._findings(cases)
+        report.kernels = self._kernels(cases)
+        report.doubts += self.spoilers + self.doubts
+        report.spoiled = bool(self.spoilers)
+
+    def _findings(self, cases: Sequence[Case]) -> list[Finding]:
         self._measure(cases)
         timed = self._timed([case for case in cases if self._has_both(case) and not case.benchmark["exact"]])
         found = []
@@ -48,7 +54,7 @@ class Comparison:
             )
         return found
 
-    def kernels(self, cases: Sequence[Case]) -> list[str]:
+    def _kernels(self, cases: Sequence[Case]) -> list[str]:
         """For each changed count that has parts: those parts, and the other counts of its class and case."""
         groups = defaultdict(list)
         for case in cases:

@@ -67,11 +67,8 @@ def _fill(
                     _undisturbed_round(runners[side], chosen, step, retaken)
         report.seconds.setdefault("first_pass", round(time.monotonic() - began, 1))
 
-    comparison = Comparison(*runners, measure)
-    report.findings = _merged(comparison.findings(cases), loosened)
-    report.kernels = comparison.kernels(cases)
-    report.doubts += comparison.spoilers + comparison.doubts
-    report.spoiled = bool(comparison.spoilers)
+    Comparison(*runners, measure).fill(report, cases)
+    report.findings = _merged(report.findings, loosened)
     report.remarks += remarks.warnings(runners)
     if retaken:
         report.remarks.append(f"{len(retaken)} disturbed round(s) were taken again. The first: {retaken[0]}")
