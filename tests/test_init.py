@@ -72,6 +72,19 @@ def test_a_python_package_is_built_for_each_commit_with_no_network(tmp_path):
     assert project.result(commit, "cpu.time_sum")[0] > 0
 
 
+def test_an_isolated_build_keeps_the_standard_library_and_sees_nothing_borrowed(toy):
+    toy.write(
+        "pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "mine"\nbackend-path = ["."]\n'
+    )
+    toy.write(
+        "mine.py",
+        "import importlib.util\nraise SystemExit(f\"NumPy is {importlib.util.find_spec('numpy')}\")",
+    )
+    toy.configure(build_command=["python -m pip wheel --no-index --no-deps {build_dir}"])
+    toy.commit()
+    assert "NumPy is None" in toy.asv("run", status=1)
+
+
 def test_nothing_is_overwritten_and_folders_in_use_are_left_alone(tmp_path):
     project = Project.empty(tmp_path, branch="trunk")
     for name in (

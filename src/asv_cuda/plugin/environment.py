@@ -26,7 +26,8 @@ class CommitFirst:
         if os.path.exists(os.path.join(top, "__init__.py")) or os.path.exists(top + ".py"):
             return PathFinder.find_spec(name, path)
 
-BORROWED = {paths!r}
+# Without the standard library: an isolated build of pip's drops all that getsitepackages gives.
+BORROWED = [path for path in {paths!r} if path not in map(os.path.realpath, sys.path)]
 for path in BORROWED:
     site.addsitedir(path)
 sys.meta_path.insert(0, CommitFirst)
