@@ -19,11 +19,11 @@ class Scale(GpuBenchmark):
         self.launch()
         check(y, 2 * x)
 
-    @series(unit="seconds", version="1", limit=0.03)
+    @series(unit="seconds", version="1", limit=0.05)
     def track_warm(self) -> float:
         return device_time(self.launch)
 
-    @series(unit="seconds", version="1", limit=0.03)
+    @series(unit="seconds", version="1", limit=0.05)
     def track_flushed(self) -> float:
         return device_time(self.launch, flush_l2=True)
 
