@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Run a one-node Slurm on loopback, as this user, until standard input closes.
-# Usage: one_node_slurm.sh FOLDER PORT PORT. Clients then need SLURM_CONF=FOLDER/slurm.conf.
+# Usage: one_node_slurm.sh FOLDER PORT PORT [GRES]. Clients then need SLURM_CONF=FOLDER/slurm.conf.
 # Needs Debian's slurmctld, slurmd, slurm-client and munge.
 set -euo pipefail
 cd "$1"
@@ -32,10 +32,12 @@ PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 KillWait=2
 ReturnToService=2
-NodeName=node1 NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=2
+NodeName=node1 NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=2 ${4:+Gres=$4}
+GresTypes=gpu
 PartitionName=usual Nodes=node1 Default=YES PriorityTier=1
 PartitionName=urgent Nodes=node1 PriorityTier=2
 CONF
+[ -z "${4:-}" ] || echo "Name=gpu File=/dev/null" > gres.conf
 
 # The daemons listen on the address of the host's name, so they are told that it is localhost.
 echo 'int gethostname(char *name, unsigned long size) { __builtin_strcpy(name, "localhost"); return 0; }' |

@@ -1,5 +1,6 @@
 """`asv-cuda submit` against a real Slurm."""
 
+import contextlib
 import signal
 import socket
 import subprocess
@@ -16,19 +17,35 @@ STALL = "open(os.environ['STALL'] + '.seen', 'w') and time.sleep(15) or 1e-6"
 STALL_ONCE = f"({STALL}) if not os.path.exists(os.environ['STALL'] + '.seen') else 1e-6"
 
 
-@pytest.fixture(scope="module")
-def slurm():
-    """The environment in which clients find it."""
+@contextlib.contextmanager
+def cluster(*gres):
+    """Yields the environment in which clients find it."""
     with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
         ports = [each.getsockname()[1] for each in (one, two)]
     with tempfile.TemporaryDirectory() as folder:  # pytest's paths are too long for a socket
-        command = [Path(__file__).with_name("one_node_slurm.sh"), folder, *map(str, ports)]
+        command = [Path(__file__).with_name("one_node_slurm.sh"), folder, *map(str, ports), *gres]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as script:
             logs = Path(folder).glob("*.log")
             assert script.stdout.readline() == "ready\n", [log.read_text() for log in logs]
             sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
             assert {f"0100007F:{port:04X}" for port in ports} <= {s[1] for s in sockets if s[3] == "0A"}
             yield {"SLURM_CONF": f"{folder}/slurm.conf"}
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    with cluster() as env:
+        yield env
+
+
+def test_where_slurm_lists_gpus_a_job_gets_one_and_must_find_it(toy, pretend_driver):
+    commit = toy.set_values(count="int(os.environ['SLURM_GPUS_ON_NODE'])")
+    toy.configure(matrix={"env": {"FLAVOUR": ["one"]}})
+    with cluster("gpu:1") as env:
+        assert "there is no NVIDIA driver" in toy.cli("submit", "HEAD", "-b", "count", env=env, status=1)
+        gpu = {**pretend_driver, "PRETEND_GPU": "X1", "PRETEND_DRIVER": "580.1"}
+        assert "a GPU each" in toy.cli("submit", "HEAD", "-b", "count", env=env | gpu)
+    assert toy.result(commit, "toy.track_count") == [1]
 
 
 def test_the_codegen_series_are_spread_over_an_array_and_name_their_node(started, slurm):
