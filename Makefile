@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+VENV ?= $(PYTHON) -m venv
+PIP ?= $(BIN)/pip
 
 # CUDA 13 needs driver 580. With no driver, either build records the codegen series.
 DRIVER := $(shell timeout 20 nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null \
@@ -14,7 +16,7 @@ run: install
 	@$(BIN)/asv run --skip-existing HEAD~3..HEAD; status=$$?; $(BIN)/asv publish && exit $$status
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadgroup -m "not gpu"
+	$(BIN)/pytest -n 3 --dist loadgroup -m "not gpu"
 	$(BIN)/pytest -m gpu
 
 lint: install
@@ -26,8 +28,8 @@ install: $(INSTALLED)
 
 # From scratch, since two builds of CuPy cannot share an environment.
 $(INSTALLED): pyproject.toml constraints.txt
-	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(CUDA),slurm,dev]"
+	$(VENV) --clear .venv
+	$(PIP) install --quiet --constraint constraints.txt --editable ".[$(CUDA),slurm,dev]"
 	touch $@
 
 # Needs a GPU, and compute-sanitizer from the CUDA toolkit.

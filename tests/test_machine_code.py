@@ -14,6 +14,8 @@ from asv_cuda.toolchain.unit import Unit, capability
 from benchmarks._reductions import DTYPES, IMPLS, OPS, REDUCTIONS, Function, Reduction, why_skipped
 from projects import ROOT, expect, run
 
+pytestmark = pytest.mark.xdist_group("compiling")  # Two workers would compile the same units.
+
 ARCHS = sorted({"sm_75", "sm_80", "sm_90", "sm_100a", f"sm_{nvrtc.architectures()[-1]}"})
 COMPLEX = ["C32", "CB32", "C64", "C128"]
 # SHFL, REDUX and MMA in one full-warp sum. Hopper's F64 and C128 hold a rolled loop for infinities too.

@@ -87,6 +87,7 @@ def test_a_gpu_can_be_required(real):
 
 
 @without_driver
+@pytest.mark.xdist_group("compiling")
 def test_with_no_driver_the_codegen_series_are_recorded_and_git_ignores_them(real):
     real.commit()
     output = real.asv("run", "HEAD~50..HEAD")
