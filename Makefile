@@ -16,7 +16,7 @@ run: install
 	@$(BIN)/asv run --skip-existing HEAD~3..HEAD; status=$$?; $(BIN)/asv publish && exit $$status
 
 test: install
-	$(BIN)/pytest -n 3 --dist loadgroup -m "not gpu"
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not gpu"
 	$(BIN)/pytest -m gpu
 
 lint: install

@@ -14,6 +14,8 @@ from projects import ROOT, Project
 
 pytestmark = pytest.mark.xdist_group("browser")
 
+expect.set_options(timeout=60_000)  # The default of 5 s would make these timed tests.
+
 MARKUP = "<img src=x onerror=alert(1)>&amp;$x^$"
 PLANTED = 7
 

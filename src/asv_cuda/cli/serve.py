@@ -27,6 +27,10 @@ class _Handler(SimpleHTTPRequestHandler):
         """The explorer makes a request for each benchmark."""
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64  # A browser opens more connections at once than the default of 5.
+
+
 def serve(
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="By default, asv.conf.json's html.")
@@ -41,7 +45,7 @@ def serve(
     if not (folder / "index.html").is_file():
         raise Problem(f"There is no site in {folder}. Run `asv publish` first.")
     try:
-        server = ThreadingHTTPServer(("127.0.0.1", port), functools.partial(_Handler, directory=str(folder)))
+        server = _Server(("127.0.0.1", port), functools.partial(_Handler, directory=str(folder)))
     except OSError as error:
         raise Problem(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
     with server, contextlib.suppress(KeyboardInterrupt):
