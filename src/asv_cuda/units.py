@@ -1,6 +1,10 @@
 """Values as people read them."""
 
 
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def quantity(value: float, unit: str) -> str:
     """Seconds get a prefix and a symbol. Any other unit is left for the caller to name."""
     if unit != "seconds":

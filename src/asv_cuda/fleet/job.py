@@ -43,7 +43,6 @@ class Job:
 
 
 def _end_with(lifeline: Path) -> None:
-    fcntl.flock(
-        os.open(lifeline, os.O_RDONLY), fcntl.LOCK_SH
-    )  # The job's time limit is this wait's deadline.
+    # The job's time limit is this wait's deadline.
+    fcntl.flock(os.open(lifeline, os.O_RDONLY), fcntl.LOCK_SH)
     os.kill(os.getpid(), signal.SIGKILL)

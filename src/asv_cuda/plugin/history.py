@@ -2,21 +2,22 @@
 
 import re
 import shlex
+from pathlib import Path
 from typing import Any
 
 from asv import util
 from asv.console import log
 from asv.plugins.git import Git
 
+from .. import git
+
 _RECENT = re.compile(r"(?P<anchor>\S+?)~(?P<count>\d+)\.\.(?P<tip>[^.\s]\S*)?")
 
 
-def _git(repo: Any, *args: str) -> list[str]:
-    return repo._run_git(list(args), display_error=False, dots=False).split()
-
-
 def _commits(repo: Any, *revisions: str) -> list[str]:
-    return _git(repo, "rev-list", "--first-parent", *revisions, "--")
+    return repo._run_git(
+        ["rev-list", "--first-parent", *revisions, "--"], display_error=False, dots=False
+    ).split()
 
 
 def _hashes_from_range(repo: Any, spec: str) -> list[str]:
@@ -30,7 +31,7 @@ def _hashes_from_range(repo: Any, spec: str) -> list[str]:
         raise util.UserError(
             f"git does not know {spec!r} ({cause}). Check the names, or fetch them."
         ) from None
-    shallow = _git(repo, "rev-parse", "--is-shallow-repository") == ["true"]
+    shallow = git.is_shallow(Path(repo._path))
     log.warning(
         f"The history is shorter than {spec}: taking all {len(commits)} of its commits."
         + (" This clone is shallow, and `git fetch --unshallow` brings the rest." if shallow else "")

@@ -1,10 +1,11 @@
 """What a reader must be told beside the values: each thing once, however many cases it touched."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..machine import driver
+from ..units import count
 from .runner import Runner
 
 _NAMED_CASES = 3
@@ -27,7 +28,9 @@ def skips(runners: Iterable[Runner]) -> list[str]:
             if outcomes[-1].skipped:
                 cases[outcomes[-1].skipped].add(case)
     lines = [
-        f"Skipped {_count(each)}: {reason}." for reason, each in cases.items() if reason != driver.ABSENT
+        f"Skipped {count(len(each), 'case')}: {reason}."
+        for reason, each in cases.items()
+        if reason != driver.ABSENT
     ]
     if not driver.is_expected():
         lines.append(f"Nothing was timed: {driver.ABSENT}. Only the codegen series can be recorded here.")
@@ -55,7 +58,3 @@ def disturbances(seen: Sequence[Mapping[str, Any]]) -> list[str]:
 def _some(names: Sequence[str]) -> str:
     more = len(names) - _NAMED_CASES
     return ", ".join(names[:_NAMED_CASES]) + (f" and {more} more" if more > 0 else "")
-
-
-def _count(cases: Sized) -> str:
-    return f"{len(cases)} case{'' if len(cases) == 1 else 's'}"

@@ -11,6 +11,8 @@ from . import wording
 from .charts import Chart
 from .history import Line
 
+_MOST_ROWS = 100
+
 
 @dataclass(frozen=True)
 class Table:
@@ -47,7 +49,7 @@ class Latest:
         cases = (case for case in cases_of(self.benchmarks[name]) if np.isfinite(values[case.index]))
         return {tuple(map(wording.plain, case.params)): float(values[case.index]) for case in cases}
 
-    def table(self, name: str, title: str, *, folded: bool = False, most: int = 100) -> Table | None:
+    def table(self, name: str, title: str, *, folded: bool = False) -> Table | None:
         """With the last parameter across, if there are several."""
         if not (values := self.of(name)):
             return None
@@ -62,7 +64,7 @@ class Latest:
         columns = [each for each in order if any(row + each in values for row in rows)]
         cells = [
             [*row, *(wording.amount(values.get(row + column, np.nan), unit) for column in columns)]
-            for row in rows[:most]
+            for row in rows[:_MOST_ROWS]
         ]
-        note = f"The explorer has {len(rows) - most} more." if len(rows) > most else ""
+        note = f"The explorer has {len(rows) - _MOST_ROWS} more." if len(rows) > _MOST_ROWS else ""
         return Table(title, [*axes[:split], *map("".join, columns)], cells, split, folded, note)

@@ -1,6 +1,5 @@
 """Our overview page: one file with no script, so that it opens from anywhere."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import jinja2
 
+from ..units import count
 from . import charts, general, links, panels, wording
 from .blocks import Latest, Panel
 from .charts import Chart
@@ -68,6 +68,7 @@ def write(
         prefix=prefix,
         commits=sorted(commits.values(), key=lambda commit: -commit.revision),
         say=wording,
+        count=count,
         links=links,
         colours=charts.SERIES_COLOURS,
     )
@@ -115,7 +116,8 @@ def _events(found: list[Regression], lines: list[Line]) -> list[Event]:
         places[each.line, each.good, each.bad].append(each)
     events: list[Event] = []
     for (line, good, bad), group in list(places.items())[:_MOST_EVENTS]:
-        draw = functools.partial(general.chart, lines, group[0].case, marked=[(good, bad)])
-        more, chart = max(0, len(group) - _MOST_CASES), draw() if len(events) < _MOST_CHARTS else None
+        is_drawn = len(events) < _MOST_CHARTS
+        chart = general.chart(lines, group[0].case, marked=[(good, bad)]) if is_drawn else None
+        more = max(0, len(group) - _MOST_CASES)
         events.append(Event(group[0], group[:_MOST_CASES], more, wording.differences(line, lines), chart))
     return events

@@ -37,10 +37,6 @@ def day(milliseconds: int) -> str:
     return f"{datetime.datetime.fromtimestamp(milliseconds / 1000, datetime.UTC):%Y-%m-%d}"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def differences(line: Line, among: Sequence[Line]) -> str:
     """What tells it from the others of its GPU. Nothing, if it is alone."""
 

@@ -12,7 +12,7 @@ from ..rounds import provenance
 from . import reading, transaction
 from .reading import BENCHMARKS, MACHINE, Content
 
-_SAME = "result", "params", "started_at"
+_SAME = "result", "params", "started_at"  # json has one NaN object, so lists that hold it are equal.
 
 
 @dataclass
@@ -75,9 +75,8 @@ class _Merge:
         first, *others = paths
         (content, runs), grown = self._read(first), False
         for other in others:
-            if (
-                _bytes(other) == _bytes(first) and not grown
-            ):  # Most of what a fleet sends back is stored already.
+            # Most of what a fleet sends back is stored already.
+            if not grown and _bytes(other) == _bytes(first):
                 self._note_dates(other, content)
                 continue
             incoming, their_runs = self._read(other)
@@ -117,9 +116,7 @@ class _Merge:
             elif row.get("version") != ours[name].get("version"):
                 if (row.get("started_at") or 0) > (ours[name].get("started_at") or 0):
                     new.add(name)
-            elif any(
-                row.get(key) != ours[name].get(key) for key in _SAME
-            ):  # json has one NaN, so it is equal
+            elif any(row.get(key) != ours[name].get(key) for key in _SAME):
                 conflicts.append(name)
         if conflicts:
             conflict = f"{path} conflicts with {holder}: they are two measurements of {conflicts[0]}"
