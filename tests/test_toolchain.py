@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from asv_cuda.errors import CompileError, Skip
+from asv_cuda.errors import CompileError, MachineFault, Skip
 from asv_cuda.toolchain import headers, host_c, nvrtc, sass
 from asv_cuda.toolchain.catalogue import Catalogue
 from asv_cuda.toolchain.unit import Unit
@@ -68,6 +68,24 @@ def test_a_header_saved_on_windows_gives_the_same_code_or_the_cause(tmp_path):
     header.write_bytes(b"\xef\xbb\xbf" + header.read_bytes())
     with pytest.raises(CompileError, match=r"byte order mark of \.\./b\.inl"):
         unit.cubin()
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[:-9], lambda data: data[::-1]])
+@pytest.mark.parametrize("suffix", [".cubin", ".sass", ".sha256"])
+def test_a_damaged_entry_is_built_again(tmp_path, suffix, damage):
+    unit = sources(tmp_path)
+    code, content = sass.kernels(unit.cubin()), unit.cubin().read_bytes()
+    for path in tmp_path.glob(f"cache/*{suffix}"):
+        path.write_bytes(damage(path.read_bytes()))
+    unit.path().with_suffix(".refused").write_text("left by something else")
+    sass.kernels.cache_clear()
+    assert (sass.kernels(unit.cubin()), unit.cubin().read_bytes()) == (code, content)
+
+
+def test_a_cache_that_cannot_be_written_is_the_machines_fault(tmp_path):
+    (tmp_path / "cache").touch()
+    with pytest.raises(MachineFault, match="set ASV_CUDA_CACHE"):
+        sources(tmp_path).cubin()
 
 
 def test_a_broken_kernel_fails_alone():

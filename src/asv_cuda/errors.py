@@ -1,8 +1,17 @@
 """The ways in which a measurement can end without a value."""
 
+import errno
+
+MACHINE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EFBIG, errno.ENFILE)
+"""The system's errors that are the machine's fault, whatever code meets them."""
+
 
 class Problem(Exception):
     """A failure whose message gives the cause and the cure, so it is shown without a traceback."""
+
+
+class MachineFault(Problem):
+    """The machine failed, as with a full disk. That says nothing about the commit being measured."""
 
 
 class CompileError(Problem):

@@ -7,7 +7,7 @@ from typing import Any
 import cupy
 import pynvml
 
-from ..errors import DeviceHang, Problem
+from ..errors import DeviceHang, MachineFault
 from ..machine import driver, gpus
 from ..machine.watch import Watch
 from . import device
@@ -24,7 +24,7 @@ class _Session:
             driver.call("cuInit", 0)
             self.watch = Watch(gpus.describe(device.current()).uuid)
         except (RuntimeError, OSError, pynvml.NVMLError) as error:
-            raise Problem(f"The GPU is unusable: {error}. Run `asv-cuda doctor`.") from None
+            raise MachineFault(f"The GPU is unusable: {error}. Run `asv-cuda doctor`.") from None
         self.audit = audit.run()  # long enough to be the first warm-up too
         self.last_busy = time.monotonic()
 

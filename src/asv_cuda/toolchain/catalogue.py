@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import CompileError
-from . import sass
+from . import cache, sass
 from .unit import Unit
 
 _KERNELS_PER_UNIT = 10
@@ -32,7 +32,7 @@ class Catalogue:
         self._definitions = definitions
         names = list(definitions)
         count = -(-len(names) // _KERNELS_PER_UNIT)
-        # Dealt out like cards, since neighbours tend to be equally slow to compile.
+        # Round-robin, since neighbours tend to be equally slow to compile.
         self.units = [self._unit(names[first::count]) for first in range(count)]
         self._unit_of = {name: self.units[index % count] for index, name in enumerate(names)}
         self._cubins: dict[Unit, Path] = {}
@@ -57,7 +57,7 @@ class Catalogue:
 
 def _is_built(unit: Unit) -> bool:
     path = unit.path()
-    return sass.summary_path(path).exists() or path.with_suffix(".refused").exists()
+    return cache.holds(path) or cache.holds(path.with_suffix(".refused"))
 
 
 def _build_beside(needed: Unit, others: Sequence[Unit]) -> None:

@@ -8,8 +8,7 @@ import shutil
 from pathlib import Path
 
 from .. import processes
-from ..errors import CompileError, Skip
-from ..files import replacing
+from ..errors import MachineFault, Skip
 from . import cache
 
 _OPTIONS = ("-O2", "-shared", "-fPIC")
@@ -27,9 +26,9 @@ def compiler() -> list[str]:
 def library(source: Path) -> ctypes.CDLL:
     command = [*compiler(), *_OPTIONS]
     path = cache.entry(".so", source.read_bytes(), command, cache.stamp(command[0]))
-    if not path.exists():
-        with replacing(path) as scratch:
+    if not cache.holds(path):
+        with cache.writing(path) as scratch:
             done = processes.run([*command, source, "-o", scratch], what="The C compiler", deadline=60)
             if done.returncode:
-                raise CompileError(f"{command[0]} cannot build {source.name}:\n{done.stderr.strip()}")
+                raise MachineFault(f"{command[0]} cannot build {source.name}:\n{done.stderr.strip()}")
     return ctypes.CDLL(str(path))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import processes
-from ..errors import CompileError, Problem
+from ..errors import CompileError, MachineFault
 
 INSTALL = 'Install the extra that fits the driver: "asv-cuda[cu13]" from 580 on, "asv-cuda[cu12]" before.'
 _DEADLINE = 300
@@ -35,7 +35,8 @@ def compile_cubin(source: str, options: Sequence[str], cubin: Path) -> None:
     if done.returncode == _REJECTED:
         raise CompileError(done.stdout.strip())
     if done.returncode:
-        raise Problem(f"NVRTC ended with status {done.returncode}: {done.stderr.strip()}")
+        cause = "".join(done.stderr.strip().splitlines()[-1:])
+        raise MachineFault(f"NVRTC ended with status {done.returncode}: {cause}. Check the disk and memory.")
 
 
 @functools.cache
@@ -45,7 +46,7 @@ def _api() -> Any:
 
         nvrtc.nvrtcVersion()
     except (ImportError, RuntimeError) as error:
-        raise Problem(f"NVRTC cannot be loaded ({str(error).splitlines()[0]}). {INSTALL}") from None
+        raise MachineFault(f"NVRTC cannot be loaded ({str(error).splitlines()[0]}). {INSTALL}") from None
     return nvrtc
 
 

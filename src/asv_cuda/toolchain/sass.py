@@ -10,8 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .. import processes
-from ..errors import Problem
-from ..files import replacing
+from ..errors import MachineFault
 from . import cache
 
 _SECTION = re.compile(r"^\s*\.section\s+\.text\.([^,\s]+)", re.MULTILINE)
@@ -39,21 +38,17 @@ def nvdisasm() -> str:
     wheels = [str(Path(root, "nvidia/cu13/bin")) for root in sys.path]
     path = shutil.which("nvdisasm", path=":".join(wheels)) or shutil.which("nvdisasm")
     if path is None:
-        raise Problem("nvdisasm is missing. Run `pip install nvidia-cuda-nvdisasm`.")
+        raise MachineFault("nvdisasm is missing. Run `pip install nvidia-cuda-nvdisasm`.")
     return path
-
-
-def summary_path(cubin: Path) -> Path:
-    return cache.entry(".sass", cubin.name, _reader())
 
 
 @functools.cache
 def kernels(cubin: Path) -> dict[str, MachineCode]:
     """Every kernel of a cached cubin, by name."""
-    path = summary_path(cubin)
-    if not path.exists():
+    path = cache.entry(".sass", cubin.name, _reader())
+    if not cache.holds(path):
         summary = {name: asdict(code) for name, code in _parse(listing(cubin)).items()}
-        with replacing(path) as scratch:
+        with cache.writing(path) as scratch:
             scratch.write_text(json.dumps(summary))
     return {name: MachineCode(**code) for name, code in json.loads(path.read_text()).items()}
 
@@ -61,7 +56,7 @@ def kernels(cubin: Path) -> dict[str, MachineCode]:
 def listing(cubin: Path) -> str:
     done = processes.run([nvdisasm(), cubin], what="nvdisasm", deadline=120)
     if done.returncode:
-        raise Problem(f"nvdisasm cannot read {cubin}: {done.stderr.strip()}. Delete it, or upgrade nvdisasm.")
+        raise MachineFault(f"nvdisasm cannot read {cubin}: {done.stderr.strip()}. Upgrade nvdisasm.")
     return done.stdout
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import CompileError, Problem
-from ..files import replacing
 from . import cache, headers, includes, nvrtc
 
 _LOG_LINES = 20
@@ -36,14 +35,14 @@ class Unit:
         """Compile, unless the cache has the cubin or the compiler's refusal."""
         path = self.path()
         refusal = path.with_suffix(".refused")
-        if refusal.exists():
+        if cache.holds(refusal):
             raise CompileError(refusal.read_text(encoding="utf-8"))
-        if path.exists():
+        if cache.holds(path):
             return path
         # NVIDIA's folders come first, so that a project file cannot stand in, unseen, for one of theirs.
         search = [f"-I{folder}" for folder in (*headers.folders(), *self.folders)]
         try:
-            with replacing(path) as scratch:
+            with cache.writing(path) as scratch:
                 try:
                     nvrtc.compile_cubin(self.source, [*self._options(), *search], scratch)
                 finally:
@@ -52,7 +51,7 @@ class Unit:
         except CompileError as error:
             log = "\n".join(str(error).splitlines()[:_LOG_LINES])
             message = f"It does not compile for {self.arch}:\n{log}"
-            with replacing(refusal) as scratch:
+            with cache.writing(refusal) as scratch:
                 scratch.write_text(message, encoding="utf-8")
             raise CompileError(message) from None
         return path
