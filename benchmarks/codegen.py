@@ -21,16 +21,16 @@ class Codegen:
         function = Function(REDUCTIONS[kernel], "tuned", upcoming=[("tuned", each) for each in known])
         self.code = function.machine_code(arch)
 
-    @series(unit="instructions", version="1", limit=None, exact=True)
+    @series(unit="instructions", version="1", limit=None, exact=True, needs_gpu=False)
     def track_instructions(self, kernel: str, arch: str) -> dict[str, int]:
         """The whole timing kernel, which holds 16 reductions."""
         return self.code.opcodes
 
-    @series(unit="registers", version="1", limit=0, exact=True)
+    @series(unit="registers", version="1", limit=0, exact=True, needs_gpu=False)
     def track_registers(self, kernel: str, arch: str) -> float:
         return self.code.registers
 
-    @series(unit="instructions", version="1", limit=0, exact=True)
+    @series(unit="instructions", version="1", limit=0, exact=True, needs_gpu=False)
     def track_spills(self, kernel: str, arch: str) -> float:
         """Loads and stores of local memory."""
         return self.code.spills

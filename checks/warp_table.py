@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from asv_cuda.measuring.chain.build import UNROLL
-from asv_cuda.rounds import provenance
+from asv_cuda.store import provenance
 from asv_cuda.toolchain import sass
 from benchmarks._reductions import REDUCTIONS, Reduction, catalogue, why_skipped
 

@@ -3,7 +3,7 @@
 import json
 import math
 
-from asv_cuda.rounds import provenance
+from asv_cuda.store import provenance
 
 COLUMNS = ["result", "params", "version", "started_at", "duration", "stats_q_25", "stats_q_75"]
 

@@ -1,9 +1,11 @@
 """Scratch git repositories, driven through the real asv and the real command line."""
 
 import contextlib
+import functools
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
@@ -77,6 +79,13 @@ def until(condition):
         time.sleep(0.05)
 
 
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
+
+
 def expect(done, status):
     """The output of a command that ended with `status`, and without a traceback of ours or asv's."""
     assert done.returncode == status, done.stdout
@@ -147,9 +156,14 @@ class Project:
     def cli(self, *args, status=0, env=None):
         return expect(run([*ASV_CUDA, *args], self.path, env), status)
 
-    @contextlib.contextmanager
     def running(self, *args, env=None):
-        with subprocess.Popen([*ASV_CUDA, *args], **_options(self.path, env)) as process:
+        return self.started([*ASV_CUDA, *args], env)
+
+    @contextlib.contextmanager
+    def started(self, command, env=None):
+        # A shell that runs the tests in the background has SIGINT ignored.
+        restore = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        with subprocess.Popen(command, preexec_fn=restore, **_options(self.path, env)) as process:
             try:
                 yield process
             finally:

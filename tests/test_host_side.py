@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from asv_cuda.machine import watch
 from asv_cuda.machine.gpus import Gpu
 from asv_cuda.measuring import paired
 from asv_cuda.measuring.chain import reductions
@@ -12,7 +13,6 @@ from asv_cuda.measuring.chain.formats import FORMATS
 from asv_cuda.measuring.chain.workload import of
 from asv_cuda.measuring.clocks import audit, staircase, timers
 from asv_cuda.measuring.memory import chase, pairing
-from asv_cuda.rounds import remarks
 from benchmarks._reductions import REDUCTIONS
 
 
@@ -83,11 +83,11 @@ def test_a_run_says_when_the_clocks_fail_or_the_gpu_is_disturbed():
     faults = audit.Audit(staircase.Line(30, 0.01), timers.Comparison(1e9, {"host": 0.02, "events": 0})).faults
     assert len(faults) == 2
     seen = {"clock_faults": faults, "throttling": ["power cap"], "other_processes": 2}
-    clocks, throttling, others = remarks.disturbances([seen])
+    clocks, throttling, others = watch.disturbances([seen])
     assert "host and %globaltimer disagree by 2.00%" in clocks
     assert "power cap" in throttling
     assert "2 other" in others
-    assert not remarks.disturbances([{"clock_faults": [], "throttling": None, "other_processes": None}])
+    assert not watch.disturbances([{"clock_faults": [], "throttling": None, "other_processes": None}])
 
 
 def test_a_cycle_is_seeded_and_visits_no_line_twice():

@@ -2,6 +2,8 @@
 
 import errno
 
+INTERRUPTED = 130
+"""The exit status after Ctrl-C, as a shell gives it."""
 MACHINE_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EFBIG, errno.ENFILE)
 """The system's errors that are the machine's fault, whatever code meets them."""
 

@@ -33,3 +33,15 @@ def first_parents(repository: Path, branch: str) -> list[tuple[str, int, str]]:
         raise Problem(f'git knows no branch {branch!r}. Fetch it, or change "branches" in asv.conf.json.')
     entries = (entry.split(" ", 2) for entry in log.split("\0") if entry)
     return [(commit, int(date), subject) for commit, date, subject in entries]
+
+
+def messages(repository: Path, base: str, head: str) -> list[str]:
+    """Of the commits that `head` has and `base` lacks."""
+    log = ask(repository, "log", "-z", "--no-show-signature", "--format=%B", f"{base}..{head}", "--")
+    return (log or "").split("\0")
+
+
+def is_at(checkout: Path, commit: str) -> bool:
+    """Whether the folder is a checkout of `commit`, with none of its files missing."""
+    is_there = (checkout / ".git").exists() and ask(checkout, "rev-parse", "HEAD") == commit
+    return is_there and ask(checkout, "ls-files", "--deleted") == ""

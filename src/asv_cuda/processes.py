@@ -5,12 +5,16 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
-from .errors import Problem
+from .errors import MACHINE_ERRNOS, MachineFault, Problem
 
 _PR_SET_PDEATHSIG = 1
+_EXIT_DEADLINE = 40
+_LOG_LINES = 15
 
 
 def run(command: Sequence[str | Path], *, what: str, deadline: float) -> subprocess.CompletedProcess[str]:
@@ -25,15 +29,21 @@ def run(command: Sequence[str | Path], *, what: str, deadline: float) -> subproc
             timeout=deadline,
         )
     except subprocess.TimeoutExpired:
-        raise Problem(
+        raise MachineFault(
             f"{what} did not finish in {deadline:g} s. Check the machine's load and driver."
         ) from None
 
 
-def module_command(module: str, *args: str, python: str = sys.executable) -> list[str]:
+def module_command(module: str, *args: str) -> list[str]:
     """The command that runs one of our modules, which must start with `child_arguments()`."""
     # -P keeps the working directory, which may hold another commit's code, off the import path.
-    return [python, "-P", "-m", module, str(os.getpid()), *args]
+    return [sys.executable, "-P", "-m", module, str(os.getpid()), *args]
+
+
+def reaped(command: Sequence[str]) -> list[str]:
+    """`command`, wrapped so that nothing it starts outlives it or this process. SIGTERM stops it all."""
+    reaper = Path(__file__).with_name("reaper.py")
+    return [sys.executable, "-I", "-S", str(reaper), str(os.getpid()), *command]
 
 
 def child_arguments() -> list[str]:
@@ -42,3 +52,73 @@ def child_arguments() -> list[str]:
     if os.getppid() != int(sys.argv[1]):
         sys.exit("The parent process has ended.")
     return sys.argv[2:]
+
+
+def late(deadline: float) -> Problem:
+    return Problem(
+        f"It did not finish in {deadline:g} s. Look for a hang, or raise the benchmark's `timeout`."
+    )
+
+
+class Child:
+    """A process that runs a user's code. Its output is kept, and nothing that it starts outlives it."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        environ: Mapping[str, str],
+        *,
+        cwd: Path | None = None,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="asv-cuda-", ignore_cleanup_errors=True)
+        self._log = Path(self._folder.name, ".output")
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                reaped(command),
+                cwd=cwd or self._folder.name,
+                env=environ,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def finish(self, deadline: float) -> str:
+        """Wait for it, and return its output. Raises `Problem` if it fails or is late."""
+        try:
+            if self._process.wait(deadline):
+                raise self.ending()
+        except subprocess.TimeoutExpired:
+            raise late(deadline) from None
+        return self._log.read_text(errors="replace")
+
+    def ending(self) -> Problem:
+        """Why it ended, with its last output."""
+        try:
+            status = self._process.wait(_EXIT_DEADLINE)
+            how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
+        except subprocess.TimeoutExpired:
+            how = "closed its pipe"
+        lines = self._log.read_text(errors="replace").splitlines()[-_LOG_LINES:]
+        signs = ["MachineFault: ", *(f"[Errno {number}]" for number in MACHINE_ERRNOS)]
+        kind = MachineFault if any(sign in line for sign in signs for line in lines[-1:]) else Problem
+        return kind("\n".join([f"The process {how}.", *lines]))
+
+    def close(self) -> None:
+        self._process.terminate()
+        try:
+            self._process.wait(_EXIT_DEADLINE)
+        except subprocess.TimeoutExpired:
+            raise MachineFault(
+                f"Process {self._process.pid} cannot be killed. Check the GPU with `nvidia-smi`."
+            ) from None
+        finally:
+            self._folder.cleanup()

@@ -1,8 +1,26 @@
 """Values as people read them."""
 
+from collections.abc import Sequence
+
+_NAMED = 3
+
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str]) -> str:
+    more = len(names) - _NAMED
+    return ", ".join(names[:_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def clipped(lines: Sequence[str], most: int, where: str) -> str:
+    """At most that many lines. The middle is left out, since a traceback ends with its cause."""
+    if len(lines) > most:
+        first = (most - 1) // 2
+        gap = f"[{len(lines) - most + 1} more: {where}]"
+        lines = [*lines[:first], gap, *lines[len(lines) - (most - 1 - first) :]]
+    return "\n".join(lines)
 
 
 def quantity(value: float, unit: str) -> str:

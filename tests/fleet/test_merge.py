@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from asv_cuda.errors import Problem
-from asv_cuda.rounds import provenance
-from asv_cuda.store import transaction
+from asv_cuda.store import provenance, transaction
 from asv_cuda.store.merge import merge
 from made_up import Folder, benchmark
 from projects import ROOT, Project

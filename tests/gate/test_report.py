@@ -1,42 +1,53 @@
 import re
 
-import pytest
 from markdown_it import MarkdownIt
 
 from asv_cuda.gate import layout, markdown
-from asv_cuda.gate.acceptance import Acceptance
-from asv_cuda.gate.findings import Finding, Report
-from asv_cuda.gate.inference import Status
+from asv_cuda.gate.layout import Report
 from asv_cuda.gate.revisions import Revision
-from asv_cuda.rounds.cases import Case
+from asv_cuda.model import Case, Finding, Judgement, Series, Status, Verdict
 
 MARKUP = "`` <b>bold</b> | \\| [link](x) @name\n```\n# heading \x1b[2J </details> `"
-BENCHMARK = {"unit": "seconds", "limit": 0.01, "gated": True, "exact": False}
 
 
-def case(*params):
-    return Case("family.Class.track_it", 0, tuple(map(repr, params)), BENCHMARK)
+def case(*params, exact=False):
+    series = Series("family.Class.track_it", "seconds", "1", 0.01, exact=exact)
+    return Case(series.name, tuple(map(repr, params)), 0, series)
 
 
 def slower(param, change=0.1, **rest):
-    return Finding(case(param), Status.SLOWER, 1e-9, 1e-9 * (1 + change), change, (0.0, 0.2), **rest)
+    figures = 1e-9, 1e-9 * (1 + change), change, (0.0, 0.2)
+    return Finding(case(param), Status.SLOWER, *figures, **{"verdict": Verdict.FAIL, **rest})
+
+
+def recompiled(param, opcode):
+    return Finding(case(param, exact=True), Status.UNCHANGED, 1, 1, rounds=1, parts={opcode: (1, 2)})
 
 
 def test_text_from_outside_stays_text():
     side = Revision(MARKUP, "0" * 40, MARKUP)
-    findings = [slower(MARKUP, accepted=MARKUP), Finding(case(1), Status.LOST, note=MARKUP, failed=MARKUP)]
-    text = markdown.render(Report(side, side, MARKUP, findings, [MARKUP], [MARKUP], remarks=[MARKUP]))
+    findings = [
+        slower(MARKUP, accepted=MARKUP, verdict=Verdict.PASS),
+        Finding(case(1), Status.LOST, note=MARKUP, failed=MARKUP),
+        Finding(case(2), Status.SKIPPED, note=MARKUP, verdict=Verdict.PASS),
+        recompiled(3, MARKUP),
+    ]
+    text = markdown.render(Report(side, side, MARKUP, Judgement(findings, [MARKUP]), [MARKUP]))
     html = MarkdownIt("commonmark").enable("table").render(text)
-    assert html.count("&lt;b&gt;bold") == 12
+    assert html.count("&lt;b&gt;bold") == 13
     outside_code = re.sub(r"<code>.*?</code>", "", html, flags=re.DOTALL)
-    assert not re.search("bold|link|@name|heading|details", outside_code)
+    assert not re.search("bold|link|@name|heading|/details&", outside_code)
     assert "\x1b" not in text
 
 
 def test_a_huge_report_fits_a_comment_and_keeps_the_worst():
     findings = [slower("x" * 150 + str(index), index / 1000) for index in range(5000)]
-    findings += [Finding(case(index), Status.LOST, failed=f"{index}" * 9000) for index in range(3)]
-    text = markdown.render(Report(findings=findings, kernels=["y" * 5000] * 500))
+    findings += [
+        Finding(case(index), Status.LOST, failed=f"{index}" * 9000, verdict=Verdict.FAIL)
+        for index in range(3)
+    ]
+    findings += [recompiled(index, "y" * 5000) for index in range(500)]
+    text = markdown.render(Report(judgement=Judgement(findings)))
     assert len(text.encode()) <= markdown.LIMIT
     assert "x4999" in text
     assert "more, which the JSON report lists" in text
@@ -44,19 +55,3 @@ def test_a_huge_report_fits_a_comment_and_keeps_the_worst():
 
 def test_a_row_has_readable_units():
     assert layout.row(slower("a"))[1:7] == ("1 ns", "1.1 ns", "+100 ps", "+10.0%", "+0.0% to +20.0%", "1%")
-
-
-@pytest.mark.parametrize(
-    ("cases", "covers"),
-    [
-        ("family.Class.track_it('min', 'F32')", True),
-        ("family.Class.track_it(min,F32)", True),
-        ("family.Class.track_it(\u2018min\u2019, \u2018F32\u2019)", True),
-        ("family.Class.track_it", True),
-        ("*(min, *)", True),
-        ("family", False),
-        ("*(max, *)", False),
-    ],
-)
-def test_what_a_trailer_covers(cases, covers):
-    assert Acceptance.parse(f"{cases} -- why").covers(case("min", "F32")) == covers

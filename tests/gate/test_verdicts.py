@@ -1,7 +1,5 @@
 """The gate from end to end, through the real asv and git. Timed values are made up."""
 
-import json
-
 import pytest
 
 from projects import Project, without_driver
@@ -21,20 +19,6 @@ def track_time():
     sys.modules["asv_cuda.measuring.session"] = session
     return 9.0 if hot else 1.0
 """
-
-
-@pytest.fixture
-def gate(pretend_driver, tmp_path):
-    def gate(project, *args, status, sides=("main", "pr-branch")):
-        gpu = pretend_driver | {"PRETEND_GPU": "X1", "PRETEND_DRIVER": "580.1"}
-        files = ("--json", tmp_path / "report.json", "--markdown", tmp_path / "report.md")
-        output = project.cli("gate", *sides, *files, *args, status=status, env=gpu)
-        report = json.loads((tmp_path / "report.json").read_text())
-        report |= {"output": output, "markdown": (tmp_path / "report.md").read_text()}
-        report["blamed"] = [case["case"] for case in report["cases"] if case["blamed"]]
-        return report | {"cases": {case["case"]: case for case in report["cases"]}}
-
-    return gate
 
 
 def test_two_percent_is_blamed_after_a_second_look_and_nothing_else_is(toy, gate):
@@ -77,7 +61,6 @@ def test_a_disturbed_round_is_taken_again_and_its_values_are_dropped(toy, gate, 
     ("before", "after", "status", "found"),
     [
         (0, 1, 1, "slower"),
-        (1, 0, 0, "faster"),
         (0, None, 1, "lost"),
         ("1 / 0", 5, 0, "new"),
         (0, "1 / 0", 1, "lost"),
@@ -86,7 +69,7 @@ def test_a_disturbed_round_is_taken_again_and_its_values_are_dropped(toy, gate, 
 def test_counts_and_one_sided_cases(toy, gate, before, after, status, found):
     toy.set_values(count=before)
     toy.branch().set_values(count=after)
-    assert gate(toy, "-b", "count", status=status)["cases"]["toy.track_count"]["status"] == found
+    assert gate(toy, "-b", "count|'a'", status=status)["cases"]["toy.track_count"]["status"] == found
 
 
 @pytest.mark.parametrize(

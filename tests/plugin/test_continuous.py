@@ -40,3 +40,35 @@ def test_comparing_nothing_is_not_green(toy):
 
 def test_an_unknown_branch_is_one_message(toy):
     assert "Unknown commit pr-branch" in toy.asv(*COMPARE, status=1)
+
+
+def test_the_factor_is_the_smallest_limit_and_holds_for_rates_and_asvs_own_benchmarks(toy):
+    toy.write(
+        "benchmarks/more.py",
+        """
+        from asv_cuda import series
+        from .toy import value
+
+        @series(unit="GB/s", version="1", limit=0.01, exact=True)
+        def track_rate(): return 100 / value("count")
+
+        def track_stock(): return value("count")
+        """,
+    )
+    toy.set_values(count=20)
+    toy.branch().set_values(count=21)
+    chosen = ("-b", "more", "--quick")
+    assert "NOT SIGNIFICANTLY CHANGED" in toy.asv(*COMPARE, *chosen)
+    rows = [line.split("|") for line in toy.asv(*COMPARE, *chosen, "-f", "1.02", status=1).splitlines()]
+    marked = {row[5].strip(): row[4].strip() for row in rows if len(row) > 5 and row[1].strip() == "+"}
+    assert marked == {"more.track_rate": "0.95", "more.track_stock": "1.05"}
+    output = toy.asv("continuous", "pr-branch", "main", *chosen, "-f", "1.02", "--split", "--no-only-changed")
+    assert ("have improved" in output, "PERFORMANCE INCREASED" in output) == (True, True)
+
+
+def test_an_unchanged_comparison_is_brief_and_appends_only_when_asked(toy):
+    toy.edit("benchmarks/toy.py", '["a", "b", "peer"]', '["a", "b", "peer", *map(str, range(300))]')
+    head = toy.branch().set_values()
+    assert len(toy.asv(*COMPARE).splitlines()) <= 40
+    toy.asv(*COMPARE, "-b", "'a'", "-a", "rounds=2", "--no-stats", "--append-samples")
+    assert len(toy.result(head, "toy.Toy.track_time", "samples")[0]) == 2

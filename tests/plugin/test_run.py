@@ -3,15 +3,13 @@
 import json
 import math
 import os
+import re
 import signal
-import subprocess
-import time
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 
-from projects import ASV, PACKAGE, Project
+from projects import ASV, PACKAGE, Project, is_running, until
 
 TIME = "toy.Toy.track_time"
 
@@ -21,20 +19,6 @@ def processes(log):
     for name, pid in map(str.split, log.read_text().splitlines()):
         found[name].append(int(pid))
     return found
-
-
-def eventually(condition):
-    give_up = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.05)
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
-    except OSError:
-        return False
 
 
 def test_a_short_history_is_run_whole_and_each_commit_gets_its_own_kernels(toy):
@@ -119,20 +103,12 @@ def test_an_interrupted_run_leaves_whole_files_and_no_process_and_resumes(toy, t
     older = toy.set_values(b="time.sleep(600) if 'TOY_LOG' in os.environ else 2e-6", peer=None)
     newer, log = toy.set_values(a=7e-6), tmp_path / "log"
     log.touch()
-    asv = subprocess.Popen(
-        [*ASV, "run", "HEAD~2..HEAD"],
-        cwd=toy.path,
-        env={**os.environ, "TOY_LOG": str(log)},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Ignored, under a background shell.
-    )
-    eventually(lambda: len(processes(log)["b"]) == 4)
-    asv.send_signal(signal_number)
-    assert "Traceback" not in asv.communicate(timeout=60)[0]
-    assert asv.returncode != 0
-    eventually(lambda: not is_running(processes(log)["b"][-1]))
+    with toy.started([*ASV, "run", "HEAD~2..HEAD"], env={"TOY_LOG": str(log)}) as asv:
+        until(lambda: len(processes(log)["b"]) == 4)
+        asv.send_signal(signal_number)
+        assert "Traceback" not in asv.communicate(timeout=60)[0]
+    assert asv.returncode in (130, -signal.SIGKILL)
+    until(lambda: not is_running(processes(log)["b"][-1]))
     assert all(map(json.loads, toy.stored().values()))
     (finished,) = toy.result_files()
     content = finished.read_bytes()
@@ -194,3 +170,16 @@ def test_a_submodule_is_checked_out_with_its_commit(toy, tmp_path):
     commit = toy.set_values(count="int(__import__('asv_cuda').committed('inner/count').read_text())")
     toy.asv("run", "-b", "count", env={"GIT_ALLOW_PROTOCOL": "file"})
     assert toy.result(commit, "toy.track_count") == [7]
+
+
+def test_the_output_is_brief_and_says_what_changed_unless_it_is_verbose(toy):
+    toy.edit("benchmarks/toy.py", '["a", "b", "peer"]', '["a", "b", "peer", *map(str, range(300))]')
+    many = {str(number): 1.0 if number < 200 else f"[][{number}]" for number in range(250)}
+    toy.set_values(**many)
+    head = toy.set_values(**many, a=2e-6, b=1e-6)
+    output = toy.asv("run", "HEAD~2..HEAD", status=2)
+    assert len(output.splitlines()) <= 2 * 30
+    for text in ("205 cases measured, 50 skipped, 50 failed", f"At {head[:8]}", "IndexError"):
+        assert text in output
+    assert re.search(r"worse .*\('a'\)\s+better .*\('b'\)", output)
+    assert len(toy.asv("run", "--verbose", "-b", "time", "-a", "rounds=1", status=2).splitlines()) > 300

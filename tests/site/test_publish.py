@@ -102,3 +102,14 @@ def test_the_committed_results_belong_to_todays_series(tmp_path):
         )
     for path in ROOT.glob("results/*/*-cuda-*.json"):
         assert path.with_suffix(".provenance").exists()
+
+
+def test_a_rate_that_falls_is_listed_and_one_that_rises_is_not(slowed):
+    results = Folder(slowed.path / "results", benchmark("rate", {"way": ["up", "down"]}, unit="GB/s"))
+    for number, commit in enumerate(slowed.commits):
+        results.add(commit, {"rate": [200, 50] if number >= 3 else [100, 100]})
+    assert listed(slowed) == ["rate('down')"]
+    assert "-50.0% rate('down')" in (slowed.path / "html/regressions.xml").read_text()
+    assert not json.loads((slowed.path / "html/index.json").read_text())["benchmarks"]["rate"][
+        "less_is_better"
+    ]

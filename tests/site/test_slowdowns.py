@@ -81,3 +81,21 @@ def test_a_gap_widens_the_range_and_a_count_may_rise_from_zero():
 
 def test_two_commits_are_enough():
     assert found(np.array([1, 1.05]), ONE_NODE[:2]) == [(Kind.STEP, 0, 1)]
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(
+    ("before", "after", "higher_is_better", "is_found"),
+    [
+        (100, 50, True, True),
+        (50, 100, True, False),
+        (100, 0, True, True),
+        (-5, -1, False, True),
+        (-5, -4.99, False, False),
+        (-1, -5, False, False),
+    ],
+)
+def test_direction_and_sign(before, after, higher_is_better, is_found, exact):
+    values = np.where(COMMITS < 30, float(before), after)
+    slowdowns = find(values, ONE_NODE, 0.01, exact=exact, higher_is_better=higher_is_better)
+    assert [(each.bad, each.before, each.after) for each in slowdowns] == [(30, before, after)] * is_found

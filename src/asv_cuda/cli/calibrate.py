@@ -10,10 +10,12 @@ import typer
 
 from ..errors import Problem
 from ..gate import calibration, load
-from ..machine import gpus
-from ..rounds import provenance, remarks, suite
-from ..rounds.cases import Case, select
-from ..rounds.runner import Runner, discover
+from ..machine import gpus, watch
+from ..model import Case
+from ..rounds import suite, summary
+from ..rounds.runner import Runner
+from ..rounds.sampler import Sampler
+from ..store import provenance
 from ..toolchain import versions
 from . import output
 
@@ -53,16 +55,14 @@ def calibrate(
 def _record(rounds: int, bench: list[str] | None, folder: Path | None) -> dict[str, Any]:
     measured_on = provenance.machine(gpus.required(), versions.libraries())
     interpreter = suite.interpreter(folder)
-    cases = [
-        c for c in select(discover(interpreter), bench) if c.benchmark["gated"] and not c.benchmark["exact"]
-    ]
+    cases = [c for c in suite.cases(interpreter, bench) if c.series.limit is not None and not c.series.exact]
     loads = {}
     for name, condition in _LOADS.items():
-        runner = Runner(interpreter)
+        runner = Runner(Sampler(interpreter))
         with condition(), output.progress(rounds * len(cases)) as step:
             for _ in range(rounds):
                 runner.run_round(cases, lambda case: step(case.name))
-                if failures := remarks.failures({"": runner}):
+                if failures := summary.failures({"": runner}):
                     raise Problem("\n".join(failures))
         loads[name] = _as_json(runner, cases)
         for line in loads[name]["disturbances"]:
@@ -75,12 +75,13 @@ def _as_json(runner: Runner, cases: list[Case]) -> dict[str, Any]:
     if not timed:
         raise Problem("None of the chosen cases is both gated and timed. Widen --bench.")
     return {
-        "disturbed": [bool(remarks.disturbances([each])) for each in runner.conditions],
-        "disturbances": remarks.disturbances(runner.conditions),
+        "disturbed": [bool(watch.disturbances([each])) for each in runner.conditions],
+        "disturbances": watch.disturbances(runner.conditions),
         "cases": [
             {
                 "case": str(c),
-                "limit": c.limit,
+                "limit": c.series.limit,
+                "higher_is_better": c.series.higher_is_better,
                 "control": c.is_control,
                 "samples": runner.samples(c),
             }
@@ -91,29 +92,25 @@ def _as_json(runner: Runner, cases: list[Case]) -> dict[str, Any]:
 
 def _show(name: str, recording: calibration.Recording) -> bool:
     """Returns whether every target is met."""
-    table, met = output.table(["of gate runs"], ["share", "target", ""]), []
+    table, met = output.table(["of gate runs"], ["rate", "target", ""]), []
 
-    def add(label: str, share: float, target: str, holds: bool) -> None:
-        table.add_row(label, f"{share:.2%}", target, "ok" if holds else "MISSED")
+    def add(label: str, rate: float, target: str, holds: bool) -> None:
+        table.add_row(label, f"{rate:.2%}", target, "ok" if holds else "MISSED")
         met.append(holds)
 
-    def at_most(label: str, share: float, most: float) -> None:
-        add(label, share, f"at most {most:.0%}", share <= most)
+    def at_most(label: str, rate: float, most: float) -> None:
+        add(label, rate, f"at most {most:.0%}", rate <= most)
 
-    unchanged = calibration.rates(recording) or {}
+    unchanged = calibration.rates(recording)
     at_most("unchanged code fails", unchanged["failed"], _MOST_FAILED)
     at_most("unchanged code gets no verdict", unchanged["no_verdict"], _MOST_UNDECIDED)
-    for label, plant in calibration.PLANTS.items():
-        if found := calibration.rates(recording, plant):
-            add(
-                f"{label} is caught",
-                found["caught"],
-                f"at least {_LEAST_CAUGHT:.0%}",
-                found["caught"] >= _LEAST_CAUGHT,
-            )
-            at_most("  and another case is blamed", found["blamed_others"], _MOST_FAILED)
+    for limit, plant in recording.plants().items():
+        found = calibration.rates(recording, plant)
+        label = f"{100 * plant.size:g}% in a case with a limit of {100 * limit:g}% is caught"
+        add(label, found["caught"], f"at least {_LEAST_CAUGHT:.0%}", found["caught"] >= _LEAST_CAUGHT)
+        at_most("  and another case is blamed", found["blamed_others"], _MOST_FAILED)
     cases, rounds = recording.samples.shape
-    output.show(f"{name}: {rounds} rounds of {cases} cases, dealt {calibration.TRIALS} times", table)
+    output.show(f"{name}: {rounds} rounds of {cases} cases, shuffled {calibration.TRIALS} times", table)
 
     table, spreads, limits = (
         output.table(["case"], ["spread", "limit"]),
@@ -121,6 +118,6 @@ def _show(name: str, recording: calibration.Recording) -> bool:
         recording.design.limits,
     )
     for index in np.argsort(-spreads / np.maximum(limits, 1e-9))[:_NOISIEST]:
-        table.add_row(recording.names[index], f"{spreads[index]:.2%}", f"{limits[index]:.0%}")
+        table.add_row(recording.names[index], f"{spreads[index]:.2%}", f"{100 * limits[index]:g}%")
     output.show("The noisiest for their limits", table)
     return all(met)

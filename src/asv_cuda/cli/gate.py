@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from ..gate import layout, markdown
-from ..gate.findings import Report, Verdict
+from ..gate.layout import Report
+from ..model import Verdict
 from . import output
 
 
@@ -14,7 +15,7 @@ def gate(
     base: Annotated[str, typer.Argument(metavar="BASE", help="The branch that HEAD will be merged into.")],
     head: Annotated[str, typer.Argument(metavar="HEAD", help="The branch to judge.")],
     static_only: Annotated[
-        bool, typer.Option("--static-only", help="Only the codegen series, which need no GPU.")
+        bool, typer.Option("--static-only", help="Only the series that need no GPU.")
     ] = False,
     bench: output.BenchOption = None,
     markdown_file: Annotated[
@@ -24,19 +25,29 @@ def gate(
         ),
     ] = None,
     json_file: output.JsonOption = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, asv.conf.json in the working directory.")
+    ] = None,
 ) -> None:
     """Compare HEAD with its merge base. Exits 0 to pass, 1 on a regression, and 2 with no verdict."""
     from ..gate import run  # It imports asv, which the other commands do without.
 
-    report = run.gate(base, head, patterns=bench, static_only=static_only, progress=output.progress)
-    _show(report)
+    report = run.gate(
+        base,
+        head,
+        config=config,
+        patterns=bench,
+        static_only=static_only,
+        progress=lambda number, cases: output.progress(2 * cases, f"Round {number}: "),
+    )
     try:
+        _show(report)
         output.write(markdown_file, markdown.render(report))
         output.save(json_file, layout.as_json(report))
     except OSError as error:  # Left to the caller, this would exit 1, which means a regression.
         output.err.print(f"The report cannot be saved: {error}")
         raise typer.Exit(Verdict.NONE) from None
-    raise typer.Exit(report.verdict)
+    raise typer.Exit(report.judgement.verdict)
 
 
 def _say(text: str, style: str | None = None) -> None:
@@ -47,7 +58,8 @@ def _show(report: Report) -> None:
     if report.base and report.head:
         for role, side in (("Head:", report.head), ("Merge base with", report.base)):
             _say(f"{role} {side.name} at {side.commit[:8]}: {side.subject}")
-    sections = layout.sections(report)
+    judgement = report.judgement
+    sections = layout.sections(judgement)
     unchanged = sections.pop(layout.UNCHANGED, [])
     for title, findings in sections.items():
         _say(f"\n{title} ({len(findings)})", "bold")
@@ -56,13 +68,15 @@ def _show(report: Report) -> None:
             figures = f"{before or '-'} → {after or '-'}" if before or after else ""
             bounds = interval and f"({interval})", limit and f"limit {limit}"
             _say(f"  {case}\n      {'  '.join(filter(None, (figures, difference, change, *bounds, status)))}")
-    if report.kernels:
+    if kernels := layout.kernels(judgement):
         _say("\nMachine code", "bold")
-        _say("\n".join(f"  {line}" for line in report.kernels))
-    for case, cause in layout.causes(report).items():
+        _say("\n".join(f"  {line}" for line in kernels))
+    for case, cause in layout.causes(judgement).items():
         _say(f"\n{case} failed:\n{cause}")
-    if report.findings:
-        _say(f"\n{layout.UNCHANGED}: {len(unchanged)}. {layout.tally(report)}\nMeasured on {report.setting}.")
-    for line in filter(None, (*report.remarks, *report.doubts, layout.advice(report))):
+    if judgement.findings:
+        _say(f"\n{layout.UNCHANGED}: {len(unchanged)}. {layout.tally(judgement)}")
+        _say(f"Measured on {report.setting}.")
+    lines = *layout.skips(judgement), *report.warnings, *judgement.inconclusive, layout.advice(judgement)
+    for line in filter(None, lines):
         _say(line)
-    _say(layout.headline(report), ("bold green", "bold red", "bold yellow")[report.verdict])
+    _say(layout.headline(judgement), ("bold green", "bold red", "bold yellow")[judgement.verdict])

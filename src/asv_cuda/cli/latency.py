@@ -5,9 +5,9 @@ import statistics
 from typing import Any
 
 from ..errors import Problem, Skip
-from ..machine import gpus
+from ..machine import gpus, watch
 from ..measuring.memory import pairing
-from ..rounds import provenance, remarks
+from ..store import provenance
 from ..toolchain import versions
 from . import output
 
@@ -33,7 +33,7 @@ def latency(json_file: output.JsonOption = None) -> None:
     _show_l2(report["l2_by_sm"])
     show_peers(report["peers"], gpus.visible())
     output.save(json_file, {**provenance.machine(gpu, libraries), "processes": [conditions], **report})
-    for line in remarks.disturbances([conditions]):
+    for line in watch.disturbances([conditions]):
         output.err.print(line)
     if failed := [cell for cell in report["peers"] if cell["failed"]]:
         raise Problem(

@@ -1,15 +1,16 @@
 """`asv-cuda measure`"""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from ..benchmark import ROUNDS
 from ..machine import gpus
-from ..rounds import provenance, remarks, suite
-from ..rounds.cases import select
-from ..rounds.process import Interpreter
-from ..rounds.runner import Runner, discover
+from ..rounds import suite, summary
+from ..rounds.runner import Runner
+from ..rounds.sampler import Sampler
+from ..store import provenance
 from ..toolchain import versions
 from . import output, results
 
@@ -27,7 +28,7 @@ def measure(
     libraries = versions.libraries()
     visible = gpus.visible()
     interpreter = suite.interpreter(folder)
-    chosen = select(discover(interpreter), bench)
+    chosen = suite.cases(interpreter, bench)
 
     runners, records = {}, []
     for ordinal, gpu in enumerate((visible if all_gpus else visible[:1]) or [None]):
@@ -37,7 +38,7 @@ def measure(
                 each.uuid for each in visible[ordinal:] + visible[:ordinal]
             )
         runner = runners[f" on GPU {ordinal}" if all_gpus else ""] = Runner(
-            Interpreter(interpreter.suite, environ=environ)
+            Sampler(replace(interpreter, environ=environ))
         )
         with output.progress(rounds * len(chosen)) as step:
             seconds = [runner.run_round(chosen, lambda case: step(case.name)) for _ in range(rounds)]
@@ -54,9 +55,9 @@ def measure(
         records.append({**provenance.machine(gpu, libraries), **measured})
 
     output.save(json_file, {"runs": records})
-    failures = remarks.failures(runners)
+    failures = summary.failures(runners)
     output.out.print()
-    for line in (*remarks.skips(runners.values()), *remarks.warnings(runners.values()), *failures):
+    for line in (*summary.skips(runners.values()), *summary.warnings(runners.values()), *failures):
         output.err.print(line)
     if failures:
         raise typer.Exit(1)

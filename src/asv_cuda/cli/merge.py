@@ -26,9 +26,9 @@ def merge(
 ) -> None:
     """Gather other folders' results into this one's. A corrupt or conflicting file changes nothing."""
     if into is None:
-        from ..plugin import settings  # It imports asv, which most commands do without.
+        from ..asv_bridge import configuration  # It imports asv, which most commands do without.
 
-        into = Path(settings.load().results_dir)
+        into = Path(configuration.load().results_dir)
     summary = gathering.merge(folders, into, keep_stored=keep_stored)
     for conflict in summary.passed_over:
         output.err.print(f"{conflict}. The latter was kept.")

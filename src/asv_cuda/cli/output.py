@@ -19,9 +19,18 @@ from ..files import replacing
 
 JSON_FORMAT = 1
 _REDRAW = 0.1
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit 1, which from the gate means a regression."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 # Markup is off, so that brackets in a name or an error stay text.
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+out = _Console(markup=False, highlight=False, emoji=False)
+err = _Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 
 def writable(path: Path | None) -> Path | None:
@@ -34,7 +43,7 @@ def writable(path: Path | None) -> Path | None:
         raise typer.BadParameter(
             f"{path} cannot be written, since {path.parent} is not a writable folder. Choose another."
         )
-    return path
+    return path.absolute()  # The command may go to another folder.
 
 
 JsonOption = Annotated[
@@ -66,7 +75,7 @@ def save(path: Path | None, content: dict[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def progress(total: int) -> Iterator[Callable[[str], None]]:
+def progress(total: int, prefix: str = "") -> Iterator[Callable[[str], None]]:
     """Yields a function to call before each step. A thread that redrew would run during measurements."""
     with Progress(console=err, transient=True, auto_refresh=False, disable=not err.is_terminal) as bar:
         task, redrawn, done = bar.add_task("", total=total), 0.0, 0
@@ -75,7 +84,7 @@ def progress(total: int) -> Iterator[Callable[[str], None]]:
             nonlocal redrawn, done
             done += 1
             if time.monotonic() - redrawn > _REDRAW:
-                text = escape(f"{description:48.48}")
+                text = escape(f"{prefix}{description:48.48}")
                 bar.update(task, completed=done, total=max(total, done), description=text, refresh=True)
                 redrawn = time.monotonic()
 

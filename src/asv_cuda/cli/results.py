@@ -2,43 +2,45 @@
 
 import ast
 import itertools
+import json
 import statistics
 from collections.abc import Sequence
 from typing import Any
 
-from ..rounds.cases import Case
+from ..model import Case, plain_param
 from ..rounds.runner import Runner
 from ..units import quantity
 from . import output
 
 
 def as_json(runner: Runner) -> list[dict[str, Any]]:
+    skipped, failed = (
+        {case: each.reason for case, each in runner.missing().items() if each.is_failure == is_failure}
+        for is_failure in (False, True)
+    )
     return [
         {
             "name": case.name,
-            "params": dict(
-                zip(case.benchmark["param_names"], map(ast.literal_eval, case.params), strict=True)
-            ),
-            "unit": case.benchmark["unit"],
-            "gated": case.benchmark["gated"],
+            "params": dict(zip(case.series.axes, map(_parsed, case.params), strict=True)),
+            "unit": case.series.unit,
+            "gated": case.series.limit is not None,
             "value": statistics.median(samples) if (samples := runner.samples(case)) else None,
             "spread": spread(samples),
             "samples": samples,
-            "skipped": outcomes[-1].skipped,
-            "failed": outcomes[-1].failed,
+            "skipped": skipped.get(case),
+            "failed": failed.get(case),
         }
-        for case, outcomes in runner.outcomes.items()
+        for case in runner.outcomes
     ]
 
 
 def show(runner: Runner) -> None:
     """A table for each benchmark, with its last parameter across. Rows and columns of skips are left out."""
-    for name, group in itertools.groupby(runner.outcomes.items(), key=lambda item: item[0].name):
-        shown = [case for case, outcomes in group if not outcomes[-1].skipped]
-        if not shown:
+    skipped = {case for case, each in runner.missing().items() if not each.is_failure}
+    for series, group in itertools.groupby(runner.outcomes, key=lambda case: case.series):
+        if not (shown := [case for case in group if case not in skipped]):
             continue
-        benchmark = shown[0].benchmark
-        axes = benchmark["param_names"]
+        axes = list(series.axes)
         split = len(axes) - 1 if len(axes) > 1 else len(axes)
         cells = {
             (_plain(case)[:split], _plain(case)[split:]): _cell(case, runner.samples(case)) for case in shown
@@ -47,22 +49,32 @@ def show(runner: Runner) -> None:
         table = output.table(axes[:split], ["".join(column) for column in columns])
         for row in rows:
             table.add_row(*row, *(cells.get((row, column), "-") for column in columns))
-        output.show(f"{name} [{benchmark['unit']}]" + "".join(f", by {axis}" for axis in axes[split:]), table)
+        output.show(
+            f"{series.name} [{series.unit}]" + "".join(f", by {axis}" for axis in axes[split:]), table
+        )
+
+
+def _parsed(param: str) -> Any:
+    """The parameter's value if JSON can hold it, and otherwise its repr."""
+    try:
+        return json.loads(json.dumps(ast.literal_eval(plain_param(param)), allow_nan=False))
+    except (ValueError, TypeError, SyntaxError):
+        return param
 
 
 def _plain(case: Case) -> tuple[str, ...]:
-    return tuple(param.strip("'") for param in case.params)
+    return tuple(plain_param(param).strip("'") for param in case.params)
 
 
 def spread(samples: Sequence[float]) -> float | None:
     """The standard deviation between processes, over the median."""
     if len(samples) < 2 or not statistics.median(samples):
         return None
-    return statistics.stdev(samples) / statistics.median(samples)
+    return statistics.stdev(samples) / abs(statistics.median(samples))
 
 
 def _cell(case: Case, samples: Sequence[float]) -> str:
     if not samples:
         return "FAILED"
-    value, between = quantity(statistics.median(samples), case.benchmark["unit"]), spread(samples)
+    value, between = quantity(statistics.median(samples), case.series.unit), spread(samples)
     return value if between is None else f"{value} ±{between:.1%}"

@@ -39,9 +39,9 @@ def serve(
 ) -> None:
     """Show the published site to this machine alone, until Ctrl-C."""
     if folder is None:
-        from ..plugin import settings  # It imports asv, which most commands do without.
+        from ..asv_bridge import configuration  # It imports asv, which most commands do without.
 
-        folder = Path(settings.load().html_dir)
+        folder = Path(configuration.load().html_dir)
     if not (folder / "index.html").is_file():
         raise Problem(f"There is no site in {folder}. Run `asv publish` first.")
     try:

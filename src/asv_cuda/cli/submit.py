@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import Problem
+from ..errors import INTERRUPTED, Problem
 from ..files import locked
 from . import output
 
@@ -35,10 +35,10 @@ def submit(
         raise Problem("--sbatch was given, but the jobs would run on this machine. Put sbatch on the PATH.")
     if not importlib.util.find_spec("submitit"):
         raise Problem("submitit is missing. Install the extra `slurm`, or run `pip install submitit`.")
+    from ..asv_bridge.shards import Range
     from ..fleet.local import Local
     from ..fleet.slurm import Slurm
     from ..fleet.submission import Submission
-    from ..plugin.shares import Range
 
     work = Range(spec, bench)
     with locked(work.scratch, 0):
@@ -51,6 +51,8 @@ def submit(
         left, total = len(submission.missing()), len(work.commits)
     again = f" {left} are missing, and the same command does only those." if left else ""
     output.out.print(f"{total - left} of {total} commit(s) have results.{again}", soft_wrap=True)
+    if submission.was_interrupted:
+        raise typer.Exit(INTERRUPTED)
     if left or submission.troubles:
         raise typer.Exit(1)
 

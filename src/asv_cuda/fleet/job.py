@@ -7,9 +7,8 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..asv_bridge import results, shards
 from ..errors import Problem
-from ..plugin import shares
-from ..store import reading
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,13 @@ class Job:
         os.chdir(self.checkout)
         os.environ.update(self.environ)
         try:
-            return None if shares.measure(self.commits, self.patterns, self.folder) else "Some cases failed."
+            return None if shards.measure(self.commits, self.patterns, self.folder) else "Some cases failed."
         except (Problem, OSError) as problem:
             return str(problem)
 
     def measured(self) -> int:
         """How many of its commits it has written a result for."""
-        paths = reading.result_paths(self.folder / "results")
+        paths = results.result_paths(self.folder / "results")
         return len({path.name[:8] for path in paths if not path.is_symlink()})
 
 

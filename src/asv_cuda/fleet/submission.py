@@ -1,4 +1,4 @@
-"""One submit: finish what an earlier one left, deal out what is missing, wait, and gather."""
+"""One submit: finish what an earlier one left, split what is missing, wait, and gather."""
 
 import contextlib
 import tempfile
@@ -9,10 +9,11 @@ from typing import Any
 
 import submitit
 
+from ..asv_bridge.shards import Range
 from ..errors import Problem
-from ..plugin.shares import Range
+from ..store import units
+from .folders import JobFolders
 from .job import Job
-from .ledger import Ledger
 from .local import Local
 from .slurm import Slurm
 
@@ -24,22 +25,23 @@ _CANCEL_PATIENCE = 90
 class Submission:
     def __init__(self, work: Range, engine: Slurm | Local, say: Callable[[str], None], hours: float) -> None:
         self._work, self._engine, self._say = work, engine, say
-        self._ledger = Ledger(work.scratch, work.results)
+        self._folders = JobFolders(work.scratch, work.results)
         self._give_up = time.monotonic() + 3600 * hours
         self._waiting: list[tuple[Job, submitit.Job[Any]]] = []
-        self.troubles = 0
+        self.troubles, self.was_interrupted = 0, False
 
     def resume(self) -> None:
+        units.preserve(self._work.results, self._work.series)
         if earlier := self._engine.active():
             self._say(f"Waiting for {len(earlier)} job(s) of an earlier submit.")
             for _ in self._polls(self._give_up):
                 pass
-        if brought := sum(map(self._ledger.gather, self._ledger.ungathered())):
+        if brought := sum(map(self._folders.gather, self._folders.ungathered())):
             self._say(f"Gathered {brought} result file(s) that an earlier submit left.")
 
     def missing(self) -> list[str]:
         known = self._engine.known_machine()
-        return self._work.missing([known] if known else self._ledger.machines(self._engine.pool))
+        return self._work.missing([known] if known else self._folders.machines(self._engine.pool))
 
     def run(
         self, commits: list[str], patterns: list[str] | None, most: int | None, show: Callable[[int], None]
@@ -48,11 +50,11 @@ class Submission:
         count = min(
             self._engine.capacity(most), len(commits) if most else max(1, len(commits) // _FEWEST_COMMITS)
         )
-        # Dealt like cards: each GPU then sees the whole range, and a step shows on every one of them.
+        # Round-robin, so that every GPU covers the whole range, and a step shows on each of them.
         jobs = [
             Job(
                 Path.cwd(),
-                self._ledger.new_folder(number, self._engine.pool),
+                self._folders.new_folder(number, self._engine.pool),
                 commits[number::count],
                 patterns,
             )
@@ -70,6 +72,7 @@ class Submission:
                 show(done + sum(job.measured() for job, _ in self._waiting))
         except KeyboardInterrupt:
             self._say("Interrupted. Cancelling the jobs, and gathering what they finished.")
+            self.was_interrupted = True
             self._engine.cancel()
             for active in self._polls(time.monotonic() + _CANCEL_PATIENCE):
                 self._collect(active)
@@ -92,7 +95,7 @@ class Submission:
         for job, handle in [each for each in self._waiting if each[1].job_id not in active]:
             measured, trouble = job.measured(), self._trouble(handle)
             try:
-                self._ledger.gather(job.folder)
+                self._folders.gather(job.folder)
             except Problem as problem:
                 trouble = str(problem)
             self._waiting.remove((job, handle))

@@ -1,36 +1,32 @@
-"""How often the gate would err on a machine, found by dealing its recorded rounds to the two sides."""
+"""How often the gate would err on a machine, found by shuffling its recorded rounds between the two sides."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import inference
-from .inference import RETAKES, ROUNDS, Array, Status
+from ..judge import inference
+from ..judge.inference import RETAKES, ROUNDS, STAGES, Array
+from ..judge.limits import relative
+from ..model import Status
 
 LEAST_ROUNDS = 4 * ROUNDS
-"""Both sides, and both again for the suspects, with no round used twice."""
+"""Two stages on both sides, with no round used twice."""
 TRIALS = 2000
+_LEAST_PLANT = 0.01
 
 
 class Plant(NamedTuple):
-    cases: str
-    factor: float
-    one_case: bool
-    """Whether each trial slows one of the matching cases alone, and not all."""
+    """A made-up slowdown. Each trial applies it to one of the `groups` of cases, given by their rows."""
 
-
-PLANTS = {
-    "2% in a reduction": Plant(r"warp_reduce\..*'tuned'", 1.02, one_case=True),
-    "5% in the launcher": Plant(r"launch\.Launch\.track_enqueue_ratio\('bound'", 1.05, one_case=False),
-}
+    groups: list[list[int]]
+    size: float
 
 
 @dataclass(frozen=True)
 class Recording:
-    """The gated, timed cases under one load."""
+    """The timed cases that have a limit, under one load."""
 
     names: list[str]
     design: inference.Design
@@ -43,9 +39,9 @@ class Recording:
         names, limits, controls, samples = (
             [case[key] for case in content["cases"]] for key in ("case", "limit", "control", "samples")
         )
-        design = inference.Design(
-            np.array(limits, float), np.ones(len(names), bool), np.array(controls, bool)
-        )
+        control = np.array(controls, bool)
+        higher = np.array([case.get("higher_is_better", False) for case in content["cases"]], bool)
+        design = inference.Design(np.array(limits, float), higher, ~control, control)
         recording = cls(names, design, np.array(samples, float), np.array(content["disturbed"], bool))
         if (
             recording.samples.shape != (len(names), len(recording.disturbed))
@@ -55,38 +51,49 @@ class Recording:
         return recording
 
     def spreads(self) -> Array:
-        return self.samples.std(axis=1, ddof=1) / np.median(self.samples, axis=1)
+        return np.abs(relative(self.samples.std(axis=1, ddof=1), np.median(self.samples, axis=1)))
+
+    def plants(self) -> dict[float, Plant]:
+        """For each limit in the suite: twice that limit, in one of the cases that have it."""
+        gated, limits = self.design.gated, self.design.limits
+        return {
+            limit: Plant(
+                np.flatnonzero(gated & (limits == limit))[:, None].tolist(), 2 * limit or _LEAST_PLANT
+            )
+            for limit in np.unique(limits[gated]).tolist()
+        }
 
 
-def rates(recording: Recording, plant: Plant | None = None, trials: int = TRIALS) -> dict[str, float] | None:
-    """The share of runs that `failed`, gave `no_verdict`, `caught` the plant, and `blamed_others`.
-
-    None if the recording has no case for the plant.
-    """
+def rates(recording: Recording, plant: Plant | None = None, trials: int = TRIALS) -> dict[str, float]:
+    """The fraction of runs that `failed`, gave `no_verdict`, `caught` the plant, and `blamed_others`."""
     random, seen = np.random.default_rng(0), Counter[str]()
-    targets = [i for i, name in enumerate(recording.names) if plant and re.match(plant.cases, name)]
-    if plant and not targets:
-        return None
     for _ in range(trials):
-        factors = np.ones(len(recording.names))
+        sizes = np.zeros(len(recording.names))
         if plant:
-            factors[random.choice(targets) if plant.one_case else targets] = plant.factor
-        blamed, in_doubt = _trial(recording, factors, random.permutation(len(recording.disturbed)))
+            sizes[plant.groups[random.integers(len(plant.groups))]] = plant.size
+        blamed, is_inconclusive = _trial(recording, sizes, random.permutation(len(recording.disturbed)))
         seen["failed"] += bool(blamed.any())
-        seen["no_verdict"] += in_doubt
-        seen["caught"] += bool(blamed[factors > 1].any())
-        seen["blamed_others"] += bool(blamed[factors == 1].any())
+        seen["no_verdict"] += is_inconclusive
+        seen["caught"] += bool(blamed[sizes > 0].any())
+        seen["blamed_others"] += bool(blamed[sizes == 0].any())
     return {outcome: count / trials for outcome, count in seen.items()}
 
 
-def _trial(recording: Recording, factors: Array, order: Array) -> tuple[Array, bool]:
-    retakes = min(RETAKES, len(order) - LEAST_ROUNDS)
+def _trial(recording: Recording, sizes: Array, order: Array) -> tuple[Array, bool]:
+    """One run of the gate. It stops when the recording has no more rounds, where a real one may go on."""
+    design, retakes = recording.design, min(RETAKES, len(order) - LEAST_ROUNDS)
     order = np.delete(order, np.flatnonzero(recording.disturbed[order])[:retakes])
-    hands = order[:LEAST_ROUNDS].reshape(4, ROUNDS)
-    base, head, base_again, head_again = (recording.samples[:, hand] for hand in hands)
-    head, head_again = head * factors[:, None], head_again * factors[:, None]
-    design = recording.design
-    changes = inference.decide(design, (base, head), lambda cases: (base_again[cases], head_again[cases]))
-    spoiled = bool(inference.spoilers(design, changes, disturbed=int(recording.disturbed[hands].sum())))
-    blamed = (changes.status == Status.SLOWER) & design.judged & (not spoiled)
-    return blamed, not blamed.any() and (spoiled or bool(inference.doubts(design, changes)))
+    rounds = order[: min(len(order) // 2, STAGES * ROUNDS) * 2].reshape(-1, 2)
+    base, head = (recording.samples[:, side] for side in rounds.T)
+    head = head + np.abs(head) * np.where(design.higher_is_better, 1 / (1 + sizes) - 1, sizes)[:, None]
+    taken, undecided = np.zeros(len(sizes), int), np.ones(len(sizes), bool)
+    while (undecided & (taken < len(rounds))).any():
+        taken[undecided] += ROUNDS
+        unseen = np.arange(len(rounds)) >= taken[:, None]
+        changes = inference.compare(design, np.where(unseen, np.nan, base), np.where(unseen, np.nan, head))
+        undecided = changes.undecided
+    disturbed = int(recording.disturbed[rounds[: taken.max()]].sum())
+    has_moved = bool(inference.machine_faults(design, changes, disturbed=disturbed))
+    blamed = design.gated & (changes.status == Status.SLOWER) & (not has_moved)
+    is_noisy = (design.gated & (changes.status == Status.NOISY)).any()
+    return blamed, not blamed.any() and bool(has_moved or is_noisy)

@@ -2,49 +2,57 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..units import quantity
-from .acceptance import FORM
-from .findings import Finding, Report, Verdict
-from .inference import Status
+from ..judge.limits import worsening
+from ..judge.trailers import FORM
+from ..model import Finding, Judgement, Status, Verdict
+from ..units import count, quantity, some
+from .revisions import Revision
 
 COLUMNS = ("case", "before", "after", "difference", "change", "95% interval", "limit", "")
 UNCHANGED = "Unchanged, or not gated and within its noise"
-_TITLES = ("Blamed", "Accepted", "Slower, but in doubt", "Too noisy to say", "Faster", "New")
+_TITLES = ("Blamed", "Accepted", "Slower, but not blamed", "Too noisy to say", "Not judged", "Faster", "New")
 _ASIDES = ("Controls that moved", "Changed, but only shown", UNCHANGED)
 
 
-def headline(report: Report) -> str:
-    if report.verdict is Verdict.NONE:
+@dataclass
+class Report:
+    base: Revision | None = None
+    head: Revision | None = None
+    setting: str = ""
+    judgement: Judgement = field(default_factory=Judgement)
+    warnings: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+def headline(judgement: Judgement) -> str:
+    if judgement.verdict is Verdict.NONE:
         return "No verdict"
-    if report.verdict is Verdict.FAIL:
-        return f"Fail: {len(report.blamed)} case(s) slower, wrong, lost or loosened"
-    accepted = sum(bool(each.accepted) for each in report.findings)
+    if judgement.verdict is Verdict.FAIL:
+        return f"Fail: {len(judgement.blamed)} case(s) slower, wrong, lost or loosened"
+    accepted = sum(bool(each.accepted) for each in judgement.findings)
     return f"Pass, with {accepted} accepted" if accepted else "Pass: no regression"
 
 
-def tally(report: Report) -> str:
-    counts = Counter(each.status for each in report.findings if each.is_judged)
-    return (
-        "Gated cases: "
-        + (", ".join(f"{counts[each]} {each}" for each in Status if counts[each]) or "none")
-        + "."
-    )
+def tally(judgement: Judgement) -> str:
+    counts = Counter(each.status for each in judgement.findings if each.case.is_gated)
+    return f"Gated cases: {', '.join(f'{counts[each]} {each}' for each in Status if counts[each]) or 'none'}."
 
 
-def sections(report: Report) -> dict[str, list[Finding]]:
-    """Worst first, by section and within each."""
-    blamed, grouped = {id(each) for each in report.blamed}, defaultdict(list)
-    for finding in sorted(report.findings, key=_badness, reverse=True):
-        grouped["Blamed" if id(finding) in blamed else _title(finding)].append(finding)
+def sections(judgement: Judgement) -> dict[str, list[Finding]]:
+    """Worst first, by section and within each. What neither commit runs is left to `skips`."""
+    grouped = defaultdict(list)
+    for finding in sorted(judgement.findings, key=_badness, reverse=True):
+        if not _is_skipped(finding):
+            grouped[_title(finding)].append(finding)
     grouped["Faster"].reverse()
     return {title: grouped[title] for title in _TITLES + _ASIDES if grouped[title]}
 
 
 def row(finding: Finding) -> tuple[str, ...]:
-    unit, limit = finding.case.benchmark["unit"], finding.case.limit
+    unit, limit = finding.case.series.unit, finding.case.series.limit
     before, after = finding.before, finding.after
     suffix = "" if unit == "seconds" else " x" if unit.startswith("x ") else f" {unit}"
     difference = None if before is None or after is None else after - before
@@ -61,15 +69,44 @@ def row(finding: Finding) -> tuple[str, ...]:
     )
 
 
-def causes(report: Report) -> dict[str, str]:
+def skips(judgement: Judgement) -> list[str]:
+    """A line for each reason why neither commit runs some cases."""
+    cases = defaultdict(list)
+    for finding in filter(_is_skipped, judgement.findings):
+        cases[finding.note].append(str(finding.case))
+    return [
+        f"Neither commit runs {count(len(each), 'case')}, since {why}: {some(each)}"
+        for why, each in cases.items()
+    ]
+
+
+def kernels(judgement: Judgement) -> list[str]:
+    """For each changed count that has parts: those parts, and the other counts of its class and case."""
+    groups = defaultdict(list)
+    for each in judgement.findings:
+        if each.case.series.exact and each.rounds:
+            groups[each.case.name.rpartition(".")[0], each.case.params].append(each)
+    lines = []
+    for (owner, params), group in groups.items():
+        moved = [f"{name} {a:g} → {b:g}" for each in group for name, (a, b) in each.parts.items() if a != b]
+        if moved or (any(each.parts for each in group) and any(each.before != each.after for each in group)):
+            totals = (
+                f"{each.case.name.rpartition('.track_')[2]} {each.before} → {each.after}" for each in group
+            )
+            label = " ".join(param.strip("'") for param in params) or owner
+            lines.append(f"{label}: {', '.join(totals)}; {', '.join(moved) or 'the same opcodes'}")
+    return lines
+
+
+def causes(judgement: Judgement) -> dict[str, str]:
     """Each distinct failure, by the first case that met it."""
-    first = {each.failed: str(each.case) for each in reversed(report.findings) if each.failed}
+    first = {each.failed: str(each.case) for each in reversed(judgement.findings) if each.failed}
     return {case: cause for cause, case in first.items()}
 
 
-def advice(report: Report) -> str | None:
-    if any(not each.failed for each in report.blamed):
-        return f"If this is intended, end a commit message with the trailer `{FORM}`. `*` matches any text."
+def advice(judgement: Judgement) -> str | None:
+    if any(not each.failed for each in judgement.blamed):
+        return f"If this is intended, put the line `{FORM}` in a commit message. `*` matches any text."
     return None
 
 
@@ -79,43 +116,67 @@ def printable(text: str) -> str:
 
 
 def as_json(report: Report) -> dict[str, Any]:
-    blamed = {id(each) for each in report.blamed}
+    """The keys are those of format 1."""
+    judgement = report.judgement
+    ordered = [each for findings in sections(judgement).values() for each in findings]
+    plain = (
+        "status",
+        "before",
+        "after",
+        "change",
+        "interval",
+        "rounds",
+        "note",
+        "failed",
+        "widened",
+        "accepted",
+    )
     return {
-        "verdict": report.verdict.name.lower(),
+        "verdict": judgement.verdict.name.lower(),
         **{name: side and asdict(side) for name, side in (("base", report.base), ("head", report.head))},
-        **{name: getattr(report, name) for name in ("setting", "doubts", "remarks", "kernels", "seconds")},
+        "setting": report.setting,
+        "doubts": judgement.inconclusive,
+        "remarks": report.warnings,
+        "kernels": kernels(judgement),
+        "seconds": report.seconds,
         "cases": [
             {
-                **vars(each),
                 "case": str(each.case),
-                "unit": each.case.benchmark["unit"],
-                "limit": each.case.limit,
+                **{name: getattr(each, name) for name in plain},
+                "unit": each.case.series.unit,
+                "limit": each.case.series.limit,
+                "higher_is_better": each.case.series.higher_is_better,
                 "control": each.case.is_control,
-                "blamed": id(each) in blamed,
+                "blamed": each.verdict is Verdict.FAIL,
             }
-            for findings in sections(report).values()
-            for each in findings
+            for each in (*ordered, *filter(_is_skipped, judgement.findings))
         ],
     }
 
 
+def _is_skipped(finding: Finding) -> bool:
+    return finding.status is Status.SKIPPED and finding.verdict is Verdict.PASS and not finding.accepted
+
+
 def _badness(finding: Finding) -> tuple[bool, bool, float]:
-    from_zero = finding.before == 0 and bool(finding.after)
-    return bool(finding.failed), finding.status is Status.LOST, math.inf if from_zero else finding.change or 0
+    worse_by = -math.inf
+    if finding.before is not None and finding.after is not None:
+        worse_by = worsening(finding.before, finding.after, finding.case.series.higher_is_better)
+    return bool(finding.failed), finding.status is Status.LOST, worse_by
 
 
 def _title(finding: Finding) -> str:
+    if finding.verdict is Verdict.FAIL:
+        return "Blamed"
     if finding.accepted:
         return "Accepted"
+    if finding.verdict is Verdict.NONE:
+        titles = {Status.SLOWER: "Slower, but not blamed", Status.NOISY: "Too noisy to say"}
+        return titles.get(finding.status, "Not judged")
     if finding.status is Status.NEW:
         return "New"
-    if finding.is_judged:
-        titles = {
-            Status.SLOWER: "Slower, but in doubt",
-            Status.NOISY: "Too noisy to say",
-            Status.FASTER: "Faster",
-        }
-        return titles.get(finding.status, UNCHANGED)
     if finding.status not in (Status.SLOWER, Status.FASTER):
         return UNCHANGED
-    return "Controls that moved" if finding.case.benchmark["gated"] else "Changed, but only shown"
+    if finding.case.is_gated:
+        return "Faster"
+    return "Changed, but only shown" if finding.case.series.limit is None else "Controls that moved"

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ..model import Finding
 from . import layout
-from .findings import Finding, Report
+from .layout import Report
 
 LIMIT = 30_000
 """Bytes. A comment takes 65,536 characters, and the workflow puts two reports in one."""
@@ -22,26 +23,31 @@ def render(report: Report) -> str:
 
 
 def _blocks(report: Report, most: int) -> Iterator[str]:
-    yield f"### asv-cuda: {layout.headline(report)}"
+    judgement = report.judgement
+    yield f"### asv-cuda: {layout.headline(judgement)}"
     if report.base and report.head:
         yield "\n".join(
             f"- {role} {_span(side.name)} at {side.commit[:8]}: {_span(side.subject)}"
             for role, side in (("Head:", report.head), ("Merge base with", report.base))
         )
-    if report.findings:
-        yield f"{layout.tally(report)} Measured on {_span(report.setting)}."
-    yield from map(_fenced, [*report.doubts, *report.remarks][:most])
-    sections = layout.sections(report)
+    if judgement.findings:
+        yield f"{layout.tally(judgement)} Measured on {_span(report.setting)}."
+    yield from map(_fenced, [*judgement.inconclusive, *report.warnings][:most])
+    sections = layout.sections(judgement)
     unchanged = sections.pop(layout.UNCHANGED, [])
     for title, findings in sections.items():
         yield f"#### {title} ({len(findings)})\n\n{_table(findings, most)}"
-    if report.kernels:
-        lines = (f"- {_span(line, _BLOCK)}" for line in report.kernels[:most])
-        yield "#### Machine code\n\n" + "\n".join(lines) + _more(len(report.kernels) - most)
-    for case, cause in list(layout.causes(report).items())[:most]:
+    if kernels := layout.kernels(judgement):
+        lines = (f"- {_span(line, _BLOCK)}" for line in kernels[:most])
+        yield "#### Machine code\n\n" + "\n".join(lines) + _more(len(kernels) - most)
+    for case, cause in list(layout.causes(judgement).items())[:most]:
         yield f"{_span(case)} failed:\n\n{_fenced(cause)}"
-    if advice := layout.advice(report):
+    if advice := layout.advice(judgement):
         yield advice
+    if skips := layout.skips(judgement):
+        lines = (f"- {_span(line, _BLOCK)}" for line in skips[:most])
+        listed = "\n".join(lines) + _more(len(skips) - most)
+        yield f"<details><summary>Run by neither commit</summary>\n\n{listed}\n\n</details>"
     if unchanged:
         summary = f"<summary>{layout.UNCHANGED} ({len(unchanged)})</summary>"
         yield f"<details>{summary}\n\n{_table(unchanged, min(most, _FOLDED_ROWS))}\n\n</details>"

@@ -1,11 +1,11 @@
 """What git says about the two sides."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import git
 from ..errors import Problem
-from .acceptance import TRAILER
 
 
 @dataclass(frozen=True)
@@ -13,16 +13,6 @@ class Revision:
     name: str
     commit: str
     subject: str
-
-
-def _resolve(repository: Path, name: str) -> str:
-    # actions/checkout leaves other branches only as origin's.
-    for candidate in (name, f"origin/{name}"):
-        if commit := git.ask(
-            repository, "rev-parse", "--verify", "--end-of-options", f"{candidate}^{{commit}}"
-        ):
-            return commit
-    raise Problem(f"git knows no commit {name!r}. Check the name, or fetch it.")
 
 
 def sides(repository: Path, base: str, head: str) -> tuple[Revision, Revision]:
@@ -47,8 +37,42 @@ def sides(repository: Path, base: str, head: str) -> tuple[Revision, Revision]:
     return describe(base, fork), describe(head, tip)
 
 
-def trailers(repository: Path, base: str, head: str) -> list[str]:
-    """Only the branch's own, so that an old acceptance does not excuse a new slowdown."""
-    wanted = f"--format=%(trailers:key={TRAILER},valueonly,unfold)"
-    lines = git.ask(repository, "log", wanted, f"{base}..{head}") or ""
-    return [line for line in lines.splitlines() if line.strip()]
+def require_one_meaning(repository: Path, name: str) -> None:
+    """git would take a tag before a branch of the same name, with only a warning."""
+    stem = re.split(r"[~^@:]", name)[0]
+    refs = [f"refs/{kind}{stem}" for kind in ("", "tags/", "heads/", "remotes/")]
+    if not _commit(repository, f"refs/heads/{stem}") and stem != "HEAD":
+        refs.append(f"refs/remotes/origin/{stem}")
+    meanings = {commit: ref for ref in refs if stem and (commit := _commit(repository, ref))}
+    if len(meanings) > 1:
+        listed = " or ".join(f"{ref} at {commit[:8]}" for commit, ref in meanings.items())
+        raise Problem(f"The name {stem!r} is ambiguous: it may be {listed}. Give one of those in full.")
+
+
+def staleness(repository: Path, *names: str) -> list[str]:
+    """A warning for each name that is a local branch, and behind its remote."""
+    warnings = []
+    for name in (each.removeprefix("refs/").removeprefix("heads/") for each in names):
+        local = f"refs/heads/{name}"
+        upstream = git.ask(repository, "for-each-ref", "--format=%(upstream:short)", local)
+        for remote in dict.fromkeys(filter(None, (f"origin/{name}", upstream))):
+            behind = git.ask(repository, "rev-list", "--count", f"{local}..refs/remotes/{remote}", "--")
+            # A branch that was cut from origin/main tracks it, and is not a copy of it.
+            if behind and int(behind) and remote.endswith(f"/{name}"):
+                warnings.append(
+                    f"{name} is {behind} commit(s) behind {remote}, so an old commit may have been compared. "
+                    f"Pull it, or name {remote}."
+                )
+    return warnings
+
+
+def _commit(repository: Path, name: str) -> str | None:
+    return git.ask(repository, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+
+def _resolve(repository: Path, name: str) -> str:
+    require_one_meaning(repository, name)
+    # actions/checkout leaves other branches only as origin's.
+    if commit := _commit(repository, name) or _commit(repository, f"origin/{name}"):
+        return commit
+    raise Problem(f"git knows no commit {name!r}. Check the name, or fetch it.")

@@ -2,6 +2,8 @@
 
 import contextlib
 import time
+from collections.abc import Sequence
+from typing import TypedDict
 
 import pynvml
 
@@ -14,6 +16,30 @@ _THROTTLES = {
     0x80: "power brake",
 }
 _INTERVAL = 0.1
+
+
+class Conditions(TypedDict):
+    """What one process saw on the GPU."""
+
+    clock_hz: int
+    clock_faults: list[str]
+    throttling: list[str] | None
+    other_processes: int | None
+
+
+def disturbances(seen: Sequence[Conditions]) -> list[str]:
+    """A warning for each kind of trouble that any of those processes saw."""
+    lines = []
+    if faults := [each["clock_faults"] for each in seen if each["clock_faults"]]:
+        lines.append(
+            f"This GPU's clocks failed the audit in {len(faults)} of {len(seen)} processes: "
+            f"{'; '.join(faults[0])}. Distrust its device-side figures, and run `asv-cuda doctor`."
+        )
+    if reasons := sorted({reason for each in seen for reason in each["throttling"] or ()}):
+        lines.append(f"The GPU was throttled ({', '.join(reasons)}), so its times may be high.")
+    if others := max((each["other_processes"] or 0 for each in seen), default=0):
+        lines.append(f"The GPU had {others} other process(es) on it, so its times may be high.")
+    return lines
 
 
 class Watch:

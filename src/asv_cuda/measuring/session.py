@@ -2,14 +2,13 @@
 
 import functools
 import time
-from typing import Any
 
 import cupy
 import pynvml
 
 from ..errors import DeviceHang, MachineFault
 from ..machine import driver, gpus
-from ..machine.watch import Watch
+from ..machine.watch import Conditions, Watch
 from . import device
 from .clocks import audit, timers
 
@@ -56,7 +55,7 @@ def is_sound() -> bool:
     return True
 
 
-def conditions() -> dict[str, Any]:
+def conditions() -> Conditions:
     session = start()
     session.watch.look()
     return {

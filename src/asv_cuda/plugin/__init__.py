@@ -1,15 +1,20 @@
-"""The asv plugin. Only this package touches the internals of asv and asv_runner, one patch a file."""
+"""The asv plugin: how asv's own commands are changed, one patch a file."""
 
 import functools
 import importlib
 
-_PATCHES = "atomic checkout continuous history machine picoseconds publish quiet run sidecar spawner verdict"
+_PATCHES = (
+    "atomic checkout commands continuous history machine orphans picoseconds publish run saving spawner"
+)
 
 
 @functools.cache
 def setup() -> None:
     """asv calls this when `plugins` lists ".asv_cuda.plugin"."""
-    # Imported only now, since the measuring process lives in this package too, and must start quickly.
+    # Imported only now, since the install command lives in this package too, and must start quickly.
+    from ..asv_bridge import slots
+
+    slots.apply()
     importlib.import_module(f"{__name__}.environment")  # asv finds the type once its class exists
     for patch in _PATCHES.split():
         importlib.import_module(f"{__name__}.{patch}").apply()

@@ -1,34 +1,145 @@
-"""`asv continuous` takes enough rounds to decide, and leaves the stored history alone."""
+"""`asv continuous`, with asv's flags, table and exit statuses, and the gate's measurement and judge."""
 
-import copy
-import tempfile
-from typing import Any
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from asv import util
 from asv.commands.continuous import Continuous
+from asv.commands.run import Run
+from asv.console import log
+from asv.machine import Machine
+from asv.repo import NoSuchNameError, get_repo
+from asv_runner.console import color_print
+
+from .. import git
+from ..errors import Problem
+from ..model import Judgement, Status, Verdict, select
+
+if TYPE_CHECKING:
+    from ..judge.verdict import Judge
 
 ROUNDS = 7
-"""The fewest at which asv's test of significance can flag anything."""
+_QUICK = {"number": 1, "repeat": 1, "warmup_time": 0, "rounds": 1}
+
+
+def _commits(repo: Any, base: str | None, branch: str | None) -> tuple[str, str]:
+    try:
+        head = repo.get_hash_from_name(branch)
+        return repo.get_hash_from_name(base or f"{head}^"), head
+    except NoSuchNameError as error:
+        raise util.UserError(
+            f"Unknown commit {error}. Fetch it, or name it with its remote, as origin/main."
+        ) from None
+
+
+def _compare(
+    conf: Any, base: str, head: str, judge: "Judge", options: dict[str, Any]
+) -> dict[str, Judgement]:
+    """For each environment, by its name."""
+    from ..asv_bridge.checkouts import Project
+    from ..gate import sides
+    from ..gate.comparison import Comparison
+    from ..judge import trailers
+
+    @contextlib.contextmanager
+    def progress(number: int, cases: int) -> Iterator[Callable[[str], None]]:
+        if number <= judge.stage:
+            log.info(f"Benchmarking round {number}/{judge.stage}")
+        elif (number - 1) % judge.stage == 0:
+            log.info(f"More rounds, for {cases} undecided case(s)")
+        yield lambda name: log.dot()
+
+    scope = sides.Scope(lambda series: 0.0, judge.shown_limit, options["attribute"])
+    patterns = [options["bench"]] if isinstance(options.get("bench"), str) else options.get("bench")
+    found = {}
+    for place in range(Project(conf, options.get("env_spec")).environment_count):
+        project = Project(conf, options.get("env_spec"), place)
+        log.info(f"Comparing {base[:8]} with {head[:8]} in {project.environment}")
+        before, after, warnings = sides.prepare(project, base, head, scope)
+        comparison = Comparison(before, after, judge)
+        try:
+            cases = select((pair.case for pair in comparison.pairs()), patterns)
+        except Problem as problem:
+            raise util.UserError(str(problem)) from None
+        accepting = trailers.parse(git.messages(project.repository, base, head))
+        with log.indent():
+            found[project.environment] = judgement = comparison.run(cases, accepting, progress)
+        for line in (*warnings, *judgement.warnings):
+            log.warning(line)
+    return found
+
+
+def _run(conf: Any, branch: str | None = None, base: str | None = None, **options: Any) -> int:
+    # Imported only now, since asv's other commands need not wait for NumPy.
+    from ..gate import revisions
+    from ..judge.verdict import Judge
+    from . import table
+
+    Machine.load()  # A driver with no usable GPU is an error.
+    (repo := get_repo(conf)).pull()
+    branch = branch or conf.branches[0]
+    old, new = _commits(repo, base, branch)
+    attribute = {
+        "rounds": ROUNDS,
+        **(options.get("attribute") or {}),
+        **(_QUICK if options.get("quick") else {}),
+    }
+    least = max(0.0, round((options.get("factor") or 1.1) - 1, 12))
+    judge = Judge(max(1, int(attribute["rounds"])), options.get("use_stats", True), least)
+    try:
+        for name in filter(None, (base, branch)):
+            revisions.require_one_meaning(Path(repo._path), name)
+            for line in revisions.staleness(Path(repo._path), name):
+                log.warning(line)
+        found = _compare(conf, old, new, judge, {**options, "attribute": attribute})
+    except Problem as problem:
+        log.error(str(problem))
+        return int(Verdict.NONE)
+    if options.get("append_samples"):  # That flag asks for the stored results to grow.
+        passed = (
+            "bench",
+            "machine",
+            "env_spec",
+            "append_samples",
+            "interleave_rounds",
+            "launch_method",
+            "quick",
+        )
+        Run.run(
+            conf,
+            range_spec=[new, old],
+            attribute=attribute,
+            **{k: options[k] for k in passed if k in options},
+        )
+    titles = [
+        f"[{commit[:8]}]" + (f" <{name}>" if (name := repo.get_name_from_hash(commit)) else "")
+        for commit in (old, new)
+    ]
+    table.show(found, titles, options)
+    return int(_conclude(list(found.values())))
+
+
+def _conclude(judgements: list[Judgement]) -> Verdict:
+    """As in asv, a case that fails on either side gives 2."""
+    findings = [finding for each in judgements for finding in each.findings]
+    verdicts = {each.verdict for each in judgements}
+    has_failures = any(each.failed or each.failed_on_base for each in findings)
+    if has_failures or (Verdict.NONE in verdicts and Verdict.FAIL not in verdicts):
+        color_print("NO VERDICT.", "red")
+        return Verdict.NONE
+    if Verdict.FAIL in verdicts:
+        color_print("SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY.\nPERFORMANCE DECREASED.", "red")
+        return Verdict.FAIL
+    if any(each.accepted for each in findings):
+        color_print("SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY, AND A TRAILER ACCEPTS THAT.", "green")
+    elif any(each.status is Status.FASTER and each.case.is_gated for each in findings):
+        color_print("SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY.\nPERFORMANCE INCREASED.", "green")
+    else:
+        color_print("BENCHMARKS NOT SIGNIFICANTLY CHANGED.", "green")
+    return Verdict.PASS
 
 
 def apply() -> None:
-    stock = Continuous.run
-
-    def run(conf: Any, attribute: dict[str, Any] | None = None, **options: Any) -> Any:
-        if not options.get("quick"):
-            attribute = {"rounds": ROUNDS, **(attribute or {})}
-        if options.get("append_samples"):  # That flag asks for the stored results.
-            return stock(conf, attribute=attribute, **options)
-        with tempfile.TemporaryDirectory(prefix="asv-cuda-") as scratch:
-            conf = copy.copy(conf)
-            conf.results_dir = scratch
-            try:
-                return stock(conf, attribute=attribute, **options)
-            except util.UserError as error:
-                if not str(error).startswith("Unknown commit"):
-                    raise
-                raise util.UserError(
-                    f"{error}. Fetch it, or name it with its remote, as origin/main."
-                ) from None
-
-    Continuous.run = staticmethod(run)
+    Continuous.run = staticmethod(_run)

@@ -10,7 +10,7 @@ from typing import Any
 from asv import feed, util
 from asv.plugins.regressions import _GraphDataFilter
 
-from ..rounds.cases import Case, is_ours
+from ..model import Case
 from ..site import explorer, links, wording
 from ..site.history import Line
 from ..site.regressions import Regression, Rule
@@ -22,15 +22,15 @@ def rule(conf: Any, repo: Any, revisions: dict[str, int]) -> Rule:
     configured = _GraphDataFilter(conf, repo, revisions)
 
     def watch(line: Line, case: Case) -> tuple[float, int] | None:
-        if is_ours(case.benchmark) and (case.limit is None or case.is_control):
+        if case.series.limit is None or case.is_control:
             return None
-        first = configured._get_start_revision(line, case.benchmark, str(case))
+        first = configured._get_start_revision(line, None, str(case))
         if first is None:
             return None
         name = f"{case}@{line.params['branch']}"
-        if case.limit is None or any(re.match(pattern, name) for pattern in conf.regressions_thresholds):
-            return configured._get_threshold(line, case.benchmark, str(case)), first
-        return case.limit, first
+        if case.series.is_stock or any(re.match(pattern, name) for pattern in conf.regressions_thresholds):
+            return configured._get_threshold(line, None, str(case)), first
+        return case.series.limit, first
 
     return watch
 
@@ -47,7 +47,7 @@ def write(site: Path, found: Sequence[Regression], project: str, prefix: str | N
             line.params,
             case.index if case.params else None,
             group[-1].latest,
-            min(each.found.before for each in group),
+            (max if case.series.higher_is_better else min)(each.found.before for each in group),
             [_jump(each) for each in group],
         ]
         for (line, case), group in by_case.items()
@@ -73,9 +73,7 @@ def _as_xml(text: str) -> str:
 
 
 def _entry(each: Regression, prefix: str | None) -> Any:
-    before, after = (
-        wording.amount(v, each.case.benchmark.get("unit", "")) for v in (each.found.before, each.found.after)
-    )
+    before, after = (wording.amount(v, each.case.series.unit) for v in (each.found.before, each.found.after))
     address = html.escape((prefix or "index.html#commit-") + each.bad.hash)
     commit = f'<a href="{address}">{each.bad.hash[:8]}</a> {html.escape(each.bad.subject)}'
     where = commit if each.commits == 1 else f"the {each.commits} commits up to {commit}"

@@ -16,8 +16,9 @@ from asv.console import log
 from asv.repo import get_repo
 
 from .. import git
+from ..asv_bridge.results import BENCHMARKS, suite_as_published
 from ..errors import Problem
-from ..store import reading, transaction
+from ..store import transaction
 
 _KEPT = ".gitignore"
 
@@ -36,8 +37,8 @@ def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
             f"The clone in {repository} is shallow, so most of the history would be left out. "
             "Run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`."
         )
-    if not (results / reading.BENCHMARKS).exists():
-        raise Problem(f"There is no {results / reading.BENCHMARKS}. Run `asv run` first.")
+    if not (results / BENCHMARKS).exists():
+        raise Problem(f"There is no {results / BENCHMARKS}. Run `asv run` first.")
     logs = {name: git.first_parents(repository, name) for name in map(repo.get_branch_name, conf.branches)}
     wanted = set(repo.get_hashes_from_range(range_spec)) if range_spec else None
     revisions = repo.get_revisions({commit for entries in logs.values() for commit, _, _ in entries})
@@ -50,7 +51,7 @@ def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
         for name, entries in logs.items()
     }
     with transaction.settled(results):
-        stored = history.load(results, branches)
+        stored, listed = history.load(results, branches), suite_as_published(results)
     if stored.strays and not range_spec:
         log.warning(
             f"{stored.strays} result(s) are left out, since their commits are not on {', '.join(logs)}."
@@ -61,12 +62,16 @@ def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
     tags = {tag: revisions[commit] for tag, commit in repo.get_tags().items() if commit in revisions}
     described = {key: getattr(conf, key) for key in ("project", "project_url", "hash_length")}
     found = list(regressions.find(stored, feed.rule(conf, repo, revisions), repository))
-    explorer.write(site, stored, {**described, "show_commit_url": prefix or "", "tags": tags})
+    explorer.write(
+        site, stored, {**described, "show_commit_url": prefix or "", "tags": tags, "benchmarks": listed}
+    )
     feed.write(site, found, conf.project, prefix)
     logging.getLogger("matplotlib").setLevel(logging.WARNING)  # asv would print its notes as its own.
-    from ..site import page
+    from ..site import own_panels, page
 
-    page.write(site / "index.html", stored, found, conf.project, prefix)
+    page.write(
+        site / "index.html", stored, found, own_panels.load(Path(conf.benchmark_dir)), conf.project, prefix
+    )
 
 
 def _publish(conf: Any, range_spec: str | None = None, pull: bool = True) -> None:
@@ -88,8 +93,6 @@ def _publish(conf: Any, range_spec: str | None = None, pull: bool = True) -> Non
             finally:
                 if old.exists() and not site.exists():
                     old.rename(site)
-    except KeyboardInterrupt:
-        raise util.UserError("Interrupted. The last whole site is still there.") from None
     except re.error as error:
         raise util.UserError(
             f"{error.pattern!r} in asv.conf.json is not a regular expression ({error})."

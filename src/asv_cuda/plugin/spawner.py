@@ -2,15 +2,16 @@
 
 import functools
 import math
-import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from asv import environment, runner
+from asv import runner
 
-from ..rounds.cases import Benchmark, Case, Outcome, cases_of, is_ours
-from ..rounds.process import Interpreter
+from ..asv_bridge.benchmarks import series_of
+from ..asv_bridge.interpreter import Interpreter
+from ..model import Case, Cause, Missing, Outcome, Series, Value
 from ..rounds.runner import Runner
+from ..rounds.sampler import Sampler
 
 
 class Subject(NamedTuple):
@@ -27,58 +28,58 @@ class _Spawner:
 
     def __init__(self, stock: Any) -> None:
         self._stock = stock
-        self._cases: dict[str, list[Case]] = {}
-        subject = Subject(stock.env.name, stock.env.installed_commit_hash)
-        self._runner = runners.setdefault(subject, Runner(interpreter(stock.env, stock.benchmark_dir)))
+        self._series: dict[str, Series] = {}
+        self._subject = Subject(stock.env.name, stock.env.installed_commit_hash)
+        self._interpreter = Interpreter.of(stock.env, Path(stock.benchmark_dir))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stock, name)
 
-    def run_case(self, benchmark: Benchmark, index: int, attributes: dict[str, Any]) -> Any:
-        if benchmark["name"] not in self._cases:
-            self._cases[benchmark["name"]] = cases_of(benchmark)
-        case = self._cases[benchmark["name"]][index]
-        # asv echoes each case's last `number`, which means nothing to a track_* benchmark.
-        outcome = self._runner.run(case, {key: value for key, value in attributes.items() if key != "number"})
-        return _as_asv_result(case, outcome)
+    def case(self, benchmark: dict[str, Any], index: int) -> Case:
+        if benchmark["name"] not in self._series:
+            self._series[benchmark["name"]] = series_of(benchmark)
+        return self._series[benchmark["name"]].cases[index]
+
+    @functools.cached_property
+    def cases_of_commit(self) -> dict[Case, Case]:
+        """asv lists the suite at one commit, but parameters that come from the code differ at another."""
+        return {case: case for series in self._interpreter.listing().series for case in series.cases}
+
+    def run_case(self, case: Case, attributes: dict[str, Any], cache: str | None) -> Outcome:
+        if self._subject not in runners:
+            # asv echoes each case's last `number`, which means nothing to a track_* benchmark.
+            attributes = {key: value for key, value in attributes.items() if key != "number"}
+            runners[self._subject] = Runner(Sampler(self._interpreter, attributes))
+        return runners[self._subject].run(case, Path(cache) if cache else None)
 
     def close(self) -> None:
-        self._runner.end_round()
+        if self._subject in runners:
+            runners[self._subject].end_round()
         self._stock.close()
 
 
-def interpreter(env: Any, suite: str) -> Interpreter:
-    environ = {**os.environ, **env.env_vars, **env._global_env_vars}
-    if isinstance(env, environment.ExistingEnvironment):
-        return Interpreter(Path(suite), env._executable, environ)
-    python = env.find_executable("python")
-    # As asv does: PYTHONPATH could put the working tree's kernels ahead of the commit's.
-    environ["PYTHONPATH"] = environ.pop("ASV_PYTHONPATH", "")
-    environ["PATH"] = os.pathsep.join([str(Path(python).parent), environ.get("PATH", os.defpath)])
-    return Interpreter(Path(suite), python, environ)
-
-
 def _as_asv_result(case: Case, outcome: Outcome) -> Any:
-    sampled = outcome.value is not None and not case.benchmark["exact"]
-    return runner.BenchmarkResult(
-        result=[math.nan if outcome.skipped else outcome.value],
-        samples=[[outcome.value] if sampled else None],
-        number=[1 if sampled else None],
-        errcode=1 if outcome.failed else 0,
-        stderr=f"{case}: {outcome.failed.splitlines()[0]}" if outcome.failed else "",
-        profile=None,
-    )
+    if isinstance(outcome, Value):
+        samples, number = ([None], [None]) if case.series.exact else ([[outcome.number]], [1])
+        return runner.BenchmarkResult([outcome.number], samples, number, 0, "", None)
+    if outcome.is_failure:
+        return runner.BenchmarkResult([None], [None], [None], 1, f"{case}: {outcome.reason}", None)
+    return runner.BenchmarkResult([math.nan], [None], [None], 0, "", None)
 
 
 def apply() -> None:
-    get_spawner, run_case = runner.get_spawner, runner._run_benchmark_single_param
+    get_spawner, run_alone = runner.get_spawner, runner._run_benchmark_single_param
 
-    @functools.wraps(run_case)
-    def run_ours_together(benchmark: Benchmark, spawner: _Spawner, index: int, **options: Any) -> Any:
-        # A profile and a setup_cache, which comes as `cwd`, each need asv's own process.
-        if not is_ours(benchmark) or options["profile"] or options["cwd"]:
-            return run_case(benchmark, spawner, index, **options)
-        return spawner.run_case(benchmark, index, options["extra_params"])
+    @functools.wraps(run_alone)
+    def run_case(benchmark: dict[str, Any], spawner: _Spawner, index: int, **options: Any) -> Any:
+        case = spawner.case(benchmark, index)
+        if not case.series.is_stock and not options["profile"]:  # A profile needs asv's own process.
+            return _as_asv_result(case, spawner.run_case(case, options["extra_params"], options["cwd"]))
+        if case.params and (own := spawner.cases_of_commit.get(case)):
+            benchmark, index = {**benchmark, "params": list(own.series.axes.values())}, own.index
+        elif case.params and any(each.name == case.name for each in spawner.cases_of_commit):
+            return _as_asv_result(case, Missing(Cause.SKIPPED, "this commit has no such case"))
+        return run_alone(benchmark, spawner, index, **options)
 
     runner.get_spawner = lambda *args, **options: _Spawner(get_spawner(*args, **options))
-    runner._run_benchmark_single_param = run_ours_together
+    runner._run_benchmark_single_param = run_case

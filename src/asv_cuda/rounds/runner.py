@@ -1,44 +1,34 @@
-"""Run the cases of one copy of the kernels, round after round."""
+"""Run the cases of one commit, round after round, for a history or a table."""
 
-import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable
+from pathlib import Path
 
-from ..errors import Problem
-from .cases import Benchmark, Case, Outcome
-from .process import Interpreter, Process
-
-_DEFAULT_TIMEOUT = 60
-
-
-def discover(interpreter: Interpreter) -> list[Benchmark]:
-    with contextlib.closing(Process(interpreter)) as process:
-        return process.ask({"discover": True}, _DEFAULT_TIMEOUT)
+from ..machine.watch import Conditions
+from ..model import Case, Missing, Outcome, Value
+from .sampler import Sampler
 
 
 class Runner:
     """A case that is asked for a second time begins a new round, and so a new process."""
 
-    def __init__(self, interpreter: Interpreter) -> None:
+    def __init__(self, sampler: Sampler) -> None:
         self.outcomes: dict[Case, list[Outcome]] = {}
-        self.conditions: list[dict[str, Any]] = []
+        self.conditions: list[Conditions] = []
         """What each process that used the GPU saw there."""
-        self._interpreter = interpreter
-        self._process: Process | None = None
+        self._sampler = sampler
         self._this_round: set[Case] = set()
-        self._seen: dict[str, Any] | None = None
 
-    def run(self, case: Case, attributes: Mapping[str, Any] | None = None) -> Outcome:
+    def run(self, case: Case, cache: Path | None = None) -> Outcome:
         earlier = self.outcomes.get(case, [])
         # A count or a skip will not change, and a failure must not be hidden by a luckier round.
-        if earlier and (earlier[-1].value is None or case.benchmark["exact"]):
+        if earlier and (isinstance(earlier[-1], Missing) or case.series.exact):
             return earlier[-1]
         if case in self._this_round:
             self.end_round()
         self._this_round.add(case)
-        outcome = self._measure(case, attributes or {})
+        outcome = self._sampler.measure(case, cache)
         self.outcomes[case] = [*earlier, outcome]
         return outcome
 
@@ -55,45 +45,14 @@ class Runner:
             self.end_round()
         return {family: round(value, 3) for family, value in seconds.items()}
 
-    def forget_round(self, cases: Iterable[Case], processes: int) -> None:
-        """Drop the times of the round just run, which took that many processes. A failure stands."""
-        del self.conditions[len(self.conditions) - processes :]
-        for case in cases:
-            if self.outcomes[case][-1].value is not None and not case.benchmark["exact"]:
-                self.outcomes[case].pop()
+    def end_round(self) -> None:
+        self._this_round.clear()
+        self.conditions += self._sampler.end_round()
 
     def samples(self, case: Case) -> list[float]:
         """One for each round, and none at all if any round failed: a wrong computation has no time."""
-        values = [outcome.value for outcome in self.outcomes[case] if outcome.value is not None]
-        return values if len(values) == len(self.outcomes[case]) else []
+        numbers = [each.number for each in self.outcomes[case] if isinstance(each, Value)]
+        return numbers if len(numbers) == len(self.outcomes[case]) else []
 
-    def end_round(self) -> None:
-        self._this_round.clear()
-        self._end_process()
-
-    def _measure(self, case: Case, attributes: Mapping[str, Any]) -> Outcome:
-        self._process = self._process or Process(self._interpreter)
-        request = {
-            "name": case.name,
-            "index": case.index,
-            "attributes": attributes,
-            "timed": not case.benchmark["exact"],
-        }
-        deadline = attributes.get("timeout") or case.benchmark.get("timeout") or _DEFAULT_TIMEOUT
-        try:
-            reply = self._process.ask(request, deadline)
-        except Problem as problem:
-            self._end_process()
-            return Outcome(failed=str(problem))
-        self._seen = reply["conditions"] or self._seen
-        if reply["spent"]:
-            self._end_process()
-        return Outcome(**reply["outcome"])
-
-    def _end_process(self) -> None:
-        process, self._process = self._process, None
-        if self._seen:
-            self.conditions.append(self._seen)
-            self._seen = None
-        if process:
-            process.close()
+    def missing(self) -> dict[Case, Missing]:
+        return {case: last for case, (*_, last) in self.outcomes.items() if isinstance(last, Missing)}

@@ -2,10 +2,12 @@
 
 import importlib.util
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
+from ..asv_bridge.interpreter import Interpreter
 from ..errors import Problem
-from .process import Interpreter
+from ..model import Case, select
 
 
 def interpreter(folder: Path | None) -> Interpreter:
@@ -15,6 +17,11 @@ def interpreter(folder: Path | None) -> Interpreter:
     # The process has a working directory of its own, and `committed` must find this one.
     environ = {**os.environ, "ASV_CONF_DIR": str(Path.cwd())}
     return Interpreter(folder.resolve() if folder else installed(), environ=environ)
+
+
+def cases(of: Interpreter, patterns: Sequence[str] | None) -> list[Case]:
+    """Those that match, and that `series` declared."""
+    return select((case for each in of.series() if not each.is_stock for case in each.cases), patterns)
 
 
 def installed() -> Path:

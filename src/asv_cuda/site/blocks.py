@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..rounds.cases import Benchmark, cases_of
+from ..model import Series
 from . import wording
 from .charts import Chart
 from .history import Line
@@ -38,7 +38,7 @@ class Latest:
     """A line's newest values. It notes which benchmarks were asked for, so that the rest can be listed."""
 
     line: Line
-    benchmarks: Mapping[str, Benchmark]
+    suite: Mapping[str, Series]
     asked: set[str] = field(default_factory=set)
 
     def of(self, name: str) -> dict[tuple[str, ...], float]:
@@ -46,21 +46,18 @@ class Latest:
         if (values := self.line.latest(name)) is None:
             return {}
         self.asked.add(name)
-        cases = (case for case in cases_of(self.benchmarks[name]) if np.isfinite(values[case.index]))
+        cases = (case for case in self.suite[name].cases if np.isfinite(values[case.index]))
         return {tuple(map(wording.plain, case.params)): float(values[case.index]) for case in cases}
 
     def table(self, name: str, title: str, *, folded: bool = False) -> Table | None:
         """With the last parameter across, if there are several."""
         if not (values := self.of(name)):
             return None
-        axes, unit = self.benchmarks[name]["param_names"], self.benchmarks[name].get("unit", "")
-        split = (
-            len(axes) - 1 if len(axes) > 1 and len(self.benchmarks[name]["params"][-1]) <= 12 else len(axes)
-        )
+        series = self.suite[name]
+        axes, params, unit = list(series.axes), list(series.axes.values()), series.unit
+        split = len(axes) - 1 if len(axes) > 1 and len(params[-1]) <= 12 else len(axes)
         rows = list(dict.fromkeys(key[:split] for key in values))
-        order = itertools.product(
-            *(map(wording.plain, each) for each in self.benchmarks[name]["params"][split:])
-        )
+        order = itertools.product(*(map(wording.plain, each) for each in params[split:]))
         columns = [each for each in order if any(row + each in values for row in rows)]
         cells = [
             [*row, *(wording.amount(values.get(row + column, np.nan), unit) for column in columns)]

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from ..rounds.cases import Case
+from ..model import Case
 from ..units import quantity
 from .history import Commit, Line
 
@@ -71,14 +71,16 @@ def history(lines: Sequence[Line], case: Case, marked: Sequence[tuple[Commit, Co
         axes.axvspan(good.depth, bad.depth, color=_COLOUR["bad"], alpha=0.2, linewidth=1)
     # At least a tenth of the value, or noise would fill the chart and look like news.
     middle, (bottom, top) = float(np.median(seen)), axes.get_ylim()
-    axes.set_ylim(min(bottom, 0.95 * middle), max(top, 1.05 * middle))
+    axes.set_ylim(min(bottom, middle - abs(middle) / 20), max(top, middle + abs(middle) / 20))
     depths = sorted(names)
     ticks = sorted({min(depths, key=lambda d: abs(d - x)) for x in np.linspace(depths[0], depths[-1], 3)})
     if len(ticks) == 3 and min(np.diff(ticks)) < (ticks[-1] - ticks[0]) / 4:
         del ticks[1]
     axes.set_xticks(ticks, [names[depth] for depth in ticks])
-    unit = case.benchmark.get("unit", "")
-    axes.yaxis.set_major_locator(MaxNLocator(4, integer=case.benchmark.get("exact", False), min_n_ticks=1))
+    unit = case.series.unit
+    axes.yaxis.set_major_locator(
+        MaxNLocator(4, integer=all(each.is_integer() for each in seen), min_n_ticks=1)
+    )
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: quantity(value, unit) if value else "0"))
     axes.grid(axis="y")
     return _svg(axes)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from ..rounds.cases import is_ours
 from . import links
 from .history import History, Line
 
@@ -28,7 +27,7 @@ def graph_path(line: Line, name: str, folder: str = "graphs") -> str:
 
 
 def write(site: Path, history: History, described: Mapping[str, Any]) -> None:
-    """`described` has the entries of index.json that come from the configuration and from git's tags."""
+    """`described` has the entries of index.json from the configuration, the suite and git's tags."""
     shutil.copytree(
         str(importlib.resources.files("asv_tachyon") / "static"), site, copy_function=shutil.copyfile
     )
@@ -44,11 +43,6 @@ def write(site: Path, history: History, described: Mapping[str, Any]) -> None:
         "revision_to_date": {commit.revision: commit.date for commit in commits},
         "params": {key: sorted({each[key] for each in params}) for key in next(iter(params), ())},
         "graph_param_list": params,
-        # Unless it is told, it takes a rise in a track_* benchmark for a gain.
-        "benchmarks": {
-            name: {"less_is_better": True, **each} if is_ours(each) else each
-            for name, each in history.benchmarks.items()
-        },
         "machines": {line.machine["machine"]: line.machine for line in history.lines},
     }
     _save(site / "index.json", index)
@@ -57,8 +51,8 @@ def write(site: Path, history: History, described: Mapping[str, Any]) -> None:
     _save(site / "profiles.json", {})
     _save(site / "regressions-ignore.json", [])
     for line in history.lines:
-        for name, benchmark in history.benchmarks.items():
-            _save(site / graph_path(line, name), _graph(line, name, bool(benchmark["params"])))
+        for name, series in history.suite.items():
+            _save(site / graph_path(line, name), _graph(line, name, bool(series.axes)))
             _save(site / graph_path(line, name, "samples"), {})
 
 

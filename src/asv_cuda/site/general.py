@@ -6,21 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..rounds import remarks
-from ..rounds.cases import Benchmark, Case, cases_of
+from ..machine import watch
+from ..model import Case, Series
 from . import charts, links, wording
 from .blocks import Latest, Panel, Table
 from .charts import Chart
 from .history import Commit, Line
 
-_HEADLINES = {
-    "warp_reduce.WarpReduce.track_throughput(sum, F32, tuned)": "Warp sum of F32, throughput",
-    "warp_reduce.WarpReduce.track_throughput(min, F32, tuned)": "Warp minimum of F32, throughput",
-    "warp_reduce.WarpReduce.track_throughput(sum, I64, tuned)": "Warp sum of I64, throughput",
-    "launch.Overhead.track_enqueue_ratio(bound, 3)": "BoundKernel's enqueue, × native",
-    "launch.Launch.track_enqueue(rawkernel, 3)": "RawKernel's enqueue",
-    "memory.Memory.track_latency(DRAM)": "A load from DRAM, in cycles",
-}
 _MOST_CHARTS, _MOST_TABLES = 9, 60
 
 
@@ -29,24 +21,24 @@ def chart(
 ) -> Chart:
     having = [line for line in lines if _has(line, case)]
     legend = [(lines.index(line), wording.differences(line, lines)) for line in having if len(lines) > 1]
-    unit = case.benchmark.get("unit", "unit")
+    unit = case.series.unit
     title = title or wording.case(case) + ("" if unit in ("seconds", "unit") else f", {unit}")
+    title += " (higher is better)" * case.series.higher_is_better
     return Chart(title, charts.history(lines, case, marked), legend, link=links.explore(having[0], case))
 
 
-def history(lines: Sequence[Line], benchmarks: Mapping[str, Benchmark]) -> Panel:
-    """Our headline series. For another suite, a case of each benchmark in turn, gated times first."""
-    ranked = sorted(
-        benchmarks.values(), key=lambda each: (each.get("exact", False), not each.get("gated", True))
-    )
-    having = [[case for case in cases_of(each) if any(_has(line, case) for line in lines)] for each in ranked]
+def history(lines: Sequence[Line], suite: Mapping[str, Series], headlines: Mapping[str, str]) -> Panel:
+    """The suite's headline cases. If it names none, a case of each series in turn, gated times first."""
+    ranked = sorted(suite.values(), key=lambda each: (each.exact, each.limit is None))
+    having = [[case for case in each.cases if any(_has(line, case) for line in lines)] for each in ranked]
     named = {wording.case(case): case for cases in having for case in cases}
-    drawn = [chart(lines, named[name], title) for name, title in _HEADLINES.items() if name in named]
+    drawn = [chart(lines, named[name], title) for name, title in headlines.items() if name in named]
     if not drawn:
         in_turn = (case for turn in itertools.zip_longest(*having) for case in turn if case)
         drawn = [chart(lines, case) for case in itertools.islice(in_turn, _MOST_CHARTS)]
     intro = (
-        "From the oldest commit to the newest. Lower is better. A band is the middle half of the processes."
+        "From the oldest commit to the newest. Lower is better, unless a title says otherwise. "
+        "A band is the middle half of the processes."
     )
     if any(len(line.nodes) > 1 for line in lines):
         intro += " A ring marks a value that is not from the usual node."
@@ -58,14 +50,14 @@ def newest_values(latest: Latest) -> Panel:
     are_extra = bool(latest.asked)
     names = [name for name in latest.line.series if name not in latest.asked]
     alone = [
-        [name, wording.amount(value, latest.benchmarks[name].get("unit", ""))]
+        [name, wording.amount(value, latest.suite[name].unit)]
         for name in names
-        if not latest.benchmarks[name]["params"]
+        if not latest.suite[name].axes
         for value in latest.of(name).values()
     ]
     tables = [Table("Without parameters" if are_extra else "", (), alone, folded=are_extra)] if alone else []
-    for name in (each for each in names if latest.benchmarks[each]["params"]):
-        is_long = len(cases_of(latest.benchmarks[name])) > 24
+    for name in (each for each in names if latest.suite[each].axes):
+        is_long = len(latest.suite[name].cases) > 24
         tables += filter(None, [latest.table(name, name, folded=are_extra or is_long)])
     intro = f"The explorer has {len(tables) - _MOST_TABLES} more." if len(tables) > _MOST_TABLES else ""
     return Panel("The other series" if are_extra else "Newest values", intro, (), tables[:_MOST_TABLES])
@@ -79,7 +71,7 @@ def conditions(lines: Sequence[Line]) -> Panel:
         if rows := reasons(lines[0], kind):
             tables.append(Table(f"{kind.title()} at the newest commit", ("why", "in", "cases"), rows, 2))
     seen = [each for run in lines[0].last_runs for each in run["processes"]]
-    return Panel("Measured on", " ".join(remarks.disturbances(seen)), (), tables)
+    return Panel("Measured on", " ".join(watch.disturbances(seen)), (), tables)
 
 
 def reasons(line: Line, kind: str) -> list[list[str]]:

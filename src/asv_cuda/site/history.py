@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..rounds import provenance
-from ..rounds.cases import Benchmark
-from ..store import reading
-from ..store.reading import Content
-
-_COLUMNS = "result", "stats_q_25", "stats_q_75"
+from ..asv_bridge import results
+from ..model import Series
+from ..store import provenance
+from ..store.provenance import Run
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class Series:
+class Values:
     """Each is [commit, case], with NaN for no value. `low` and `high` are the processes' quartiles."""
 
     values: NDArray[np.float64]
@@ -47,15 +45,15 @@ class Series:
 class Line:
     """One machine with one set of libraries, along one branch."""
 
-    machine: Content
+    machine: dict[str, str]
     params: dict[str, str]
     """What tells it from the others, and names its graphs."""
     commits: list[Commit]
-    series: dict[str, Series] = field(default_factory=dict)
+    series: dict[str, Values] = field(default_factory=dict)
     measured_at: list[int] = field(default_factory=list)
     nodes: dict[str, str] = field(default_factory=dict)
     """Each one's name, by its identity."""
-    last_runs: list[Content] = field(default_factory=list)
+    last_runs: list[Run] = field(default_factory=list)
     """The provenance of the newest commit."""
 
     def latest(self, name: str) -> NDArray[np.float64] | None:
@@ -67,7 +65,7 @@ class Line:
 
 @dataclass(frozen=True)
 class History:
-    benchmarks: dict[str, Benchmark]
+    suite: dict[str, Series]
     lines: list[Line]
     strays: int
     """Results of commits that are on none of the branches."""
@@ -81,21 +79,20 @@ class _Point:
 
 
 def load(folder: Path, branches: Mapping[str, Mapping[str, Commit]]) -> History:
-    benchmarks = {name: each for name, each in reading.benchmarks(folder).items() if name != "version"}
-    machine = functools.cache(reading.machine)
+    suite = results.suite(folder)
+    machine = functools.cache(results.machine)
     numbers: dict[str, int] = defaultdict(itertools.count(1).__next__)
     points: dict[tuple[Path, frozenset[tuple[str, str]]], dict[Commit, _Point]] = defaultdict(dict)
     names: dict[Any, dict[str, str]] = defaultdict(dict)
     strays = 0
-    for path in reading.result_paths(folder):
-        described, content = machine(path.parent), reading.result(path)
-        runs, commit = provenance.read(path.with_suffix(provenance.SUFFIX)), content["commit_hash"]
+    for path in results.result_paths(folder):
+        described, content = machine(path.parent), results.result(path)
+        runs, commit = provenance.read(path.with_suffix(provenance.SUFFIX)), content.commit
         holders = [branch for branch, commits in branches.items() if commit in commits]
         strays += not holders
-        point = _point(path, content, runs, benchmarks, numbers)
+        point = _point(path, content, runs, suite, numbers)
         # The machine's name already says its hardware, so that need not be a dimension of the graphs.
-        params = {key: value for key, value in content["params"].items() if key not in described}
-        params |= {f"env-{key}": value for key, value in content.get("env_vars", {}).items()}
+        params = {key: value for key, value in content.dimensions.items() if key not in described}
         for branch in holders:
             named = {**params, "machine": described["machine"], "branch": branch}
             key = path.parent, frozenset((name, str(value or "none")) for name, value in named.items())
@@ -111,49 +108,49 @@ def load(folder: Path, branches: Mapping[str, Mapping[str, Commit]]) -> History:
     lines.sort(
         key=lambda line: ("gpu" in line.machine, line.commits[-1].depth, line.measured_at[-1]), reverse=True
     )
-    return History(benchmarks, lines, strays)
+    return History(suite, lines, strays)
 
 
-def _identity(run: Content) -> str:
+def _identity(run: Run) -> str:
     """Containers give one GPU many host names, and one host has many GPUs."""
     return run["gpu"]["uuid"] if run["gpu"] else run.get("node", "")
 
 
 def _point(
     path: Path,
-    content: Content,
-    runs: list[Content],
-    benchmarks: Mapping[str, Benchmark],
+    content: results.Result,
+    runs: list[Run],
+    suite: Mapping[str, Series],
     numbers: dict[str, int],
 ) -> _Point:
-    rows, tables = reading.rows(content), {}
-    for name, row in rows.items():
-        if name not in benchmarks or row.get("version") not in (None, benchmarks[name].get("version")):
+    tables = {}
+    for name, row in content.rows.items():
+        if name not in suite or not row.is_of(suite[name]):
             continue
-        count = math.prod(map(len, row["params"]))
-        table = np.full((len(_COLUMNS) + 1, count + 1), np.nan)  # The last place is for cases that it lacks.
-        for place, column in enumerate(_COLUMNS):
-            if row.get(column):
-                table[place, :count] = np.array(row[column], float)
+        count, columns = math.prod(map(len, row.axes)), row.numbers()
+        table = np.full((len(columns) + 1, count + 1), np.nan)  # The last place is for cases that it lacks.
+        for place, column in enumerate(columns):
+            if column:
+                table[place, :count] = np.array(column, float)
         table[-1] = numbers[_identity(runs[-1])] if runs else 0
         for run in runs:
             measured = [index for index in run["measured"].get(name, ()) if 0 <= index < count]
             table[-1, measured] = numbers[_identity(run)]
         table[np.isinf(table)] = np.nan
-        tables[name] = table[:, _places(row["params"], benchmarks[name]["params"])]
-    return _Point(tables, max((row.get("started_at") or 0 for row in rows.values()), default=0), path)
+        tables[name] = table[:, _places(row, suite[name])]
+    return _Point(tables, max((row.started_at for row in content.rows.values()), default=0), path)
 
 
-def _places(then: Sequence[Sequence[str]], now: Sequence[Sequence[str]]) -> slice | list[int]:
+def _places(row: results.Row, series: Series) -> slice | list[int]:
     """Where each of today's cases is in a result whose parameters may have been others."""
-    if then == now:
+    if row.axes == list(series.axes.values()):
         return slice(-1)
-    place = {case: index for index, case in enumerate(itertools.product(*then))}
-    return [place.get(case, -1) for case in itertools.product(*now)]
+    places = row.places()
+    return [places.get(case.params, -1) for case in series.cases]
 
 
 def _line(
-    machine: Content, params: dict[str, str], points: dict[Commit, _Point], nodes: dict[str, str]
+    machine: dict[str, str], params: dict[str, str], points: dict[Commit, _Point], nodes: dict[str, str]
 ) -> Line:
     commits = sorted(points, key=lambda commit: commit.depth)
     ordered = [points[commit] for commit in commits]
@@ -162,5 +159,5 @@ def _line(
     shapes = {name: table.shape for point in ordered for name, table in point.tables.items()}
     for name, shape in sorted(shapes.items()):
         absent = np.full(shape, np.nan)
-        line.series[name] = Series(*np.stack([each.tables.get(name, absent) for each in ordered], axis=1))
+        line.series[name] = Values(*np.stack([each.tables.get(name, absent) for each in ordered], axis=1))
     return line

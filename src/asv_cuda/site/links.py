@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlencode
 
-from ..rounds.cases import Case
+from ..model import Case
 from .history import Line
 
 EXPLORER = "explore.html"

@@ -8,10 +8,11 @@ from pathlib import Path
 import jinja2
 
 from ..units import count
-from . import charts, general, links, panels, wording
+from . import charts, general, links, wording
 from .blocks import Latest, Panel
 from .charts import Chart
 from .history import Commit, History, Line
+from .own_panels import OwnPanels
 from .regressions import Regression
 from .slowdowns import Kind
 
@@ -50,14 +51,20 @@ class Section:
 
 
 def write(
-    path: Path, history: History, found: Sequence[Regression], project: str, prefix: str | None
+    path: Path,
+    history: History,
+    found: Sequence[Regression],
+    own: OwnPanels,
+    project: str,
+    prefix: str | None,
 ) -> None:
     """`prefix` goes before a commit's hash to link it. With none, a commit links to the page's own list."""
     groups = defaultdict(list)
     for line in history.lines:
         groups[line.machine["machine"].removesuffix(f"_r{line.machine.get('driver')}")].append(line)
     sections = [
-        _section(lines, history, found, _title(name, lines[0], history)) for name, lines in groups.items()
+        _section(lines, history, found, own, _title(name, lines[0], history))
+        for name, lines in groups.items()
     ]
     commits: dict[str, Commit] = {commit.hash: commit for line in history.lines for commit in line.commits}
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
@@ -86,9 +93,11 @@ def _title(name: str, line: Line, history: History) -> str:
     return gpu if len(alike) == 1 else f"{gpu} ({name})"
 
 
-def _section(lines: list[Line], history: History, found: Sequence[Regression], title: str) -> Section:
-    latest = Latest(lines[0], history.benchmarks)
-    shown = [general.history(lines, history.benchmarks), *panels.of_our_suite(latest)]
+def _section(
+    lines: list[Line], history: History, found: Sequence[Regression], own: OwnPanels, title: str
+) -> Section:
+    latest = Latest(lines[0], history.suite)
+    shown = [general.history(lines, history.suite, own.headlines), *own.panels(latest)]
     shown += [general.newest_values(latest), general.conditions(lines)]
     by_kind = {
         kind.name: [each for each in found if each.found.kind is kind and each.line in lines] for kind in Kind
@@ -112,7 +121,7 @@ def _section(lines: list[Line], history: History, found: Sequence[Regression], t
 def _events(found: list[Regression], lines: list[Line]) -> list[Event]:
     places = defaultdict(list)
     # Times first: a register more is a larger share than most slowdowns, and matters less.
-    for each in sorted(found, key=lambda each: (each.case.benchmark.get("exact", False), -each.found.change)):
+    for each in sorted(found, key=lambda each: (each.case.series.exact, -abs(each.found.change))):
         places[each.line, each.good, each.bad].append(each)
     events: list[Event] = []
     for (line, good, bad), group in list(places.items())[:_MOST_EVENTS]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..gate import revisions
-from ..gate.acceptance import Acceptance
-from ..rounds.cases import Case, cases_of
+from .. import git
+from ..judge import trailers
+from ..model import Case
 from . import slowdowns
 from .history import Commit, History, Line
 
@@ -46,20 +46,19 @@ class Regression:
 
 
 def find(history: History, rule: Rule, repository: Path) -> Iterator[Regression]:
-    trailers = functools.cache(functools.partial(revisions.trailers, repository))
+    accepting = functools.cache(lambda good, bad: trailers.parse(git.messages(repository, good, bad)))
     for each in _all(history, rule):
-        parsed = filter(None, map(Acceptance.parse, trailers(each.good.hash, each.bad.hash)))
-        yield replace(each, accepted=next((one.reason for one in parsed if one.covers(each.case)), None))
+        yield replace(each, accepted=trailers.reason_for(each.case, accepting(each.good.hash, each.bad.hash)))
 
 
 def _all(history: History, rule: Rule) -> Iterator[Regression]:
     for line in history.lines:
         numbers = np.array([commit.revision for commit in line.commits])
         for name, series in line.series.items():
-            for case in cases_of(history.benchmarks[name]):
+            for case in history.suite[name].cases:
                 if watched := rule(line, case):
                     limit, first = watched
                     values = np.where(numbers >= first, series.values[:, case.index], np.nan)
-                    nodes, exact = series.nodes[:, case.index], case.benchmark.get("exact", False)
-                    for each in slowdowns.find(values, nodes, limit, exact=exact):
+                    kind = {"exact": case.series.exact, "higher_is_better": case.series.higher_is_better}
+                    for each in slowdowns.find(values, series.nodes[:, case.index], limit, **kind):
                         yield Regression(line, case, limit, each)

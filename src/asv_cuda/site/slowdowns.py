@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..plugin.steps import lasting_rises
+from ..asv_bridge.steps import lasting_rises
+from ..judge.limits import is_worse, relative
 
 Array = NDArray[Any]
 
@@ -34,17 +35,30 @@ class Slowdown:
 
     @property
     def change(self) -> float:
-        return self.after / self.before - 1 if self.before > 0 else np.inf
+        return float(relative(self.after - self.before, self.before))
 
     @property
     def suspects(self) -> set[int]:
         return set(range(self.good + 1, self.bad + 1))
 
 
-def find(values: Array, nodes: Array, limit: float, *, exact: bool) -> list[Slowdown]:
+def find(
+    values: Array, nodes: Array, limit: float, *, exact: bool, higher_is_better: bool = False
+) -> list[Slowdown]:
     """`values` is NaN for a commit that has none."""
+    if not higher_is_better:
+        return _rises(values, nodes, limit, exact)
+    # A rate stands for a time, if it has a reciprocal. Either function is its own inverse.
+    as_cost: Any = np.negative if (values <= 0).any() else np.reciprocal
+    return [
+        replace(each, before=float(as_cost(each.before)), after=float(as_cost(each.after)))
+        for each in _rises(as_cost(values), nodes, limit, exact)
+    ]
+
+
+def _rises(values: Array, nodes: Array, limit: float, exact: bool) -> list[Slowdown]:
     measured = np.flatnonzero(np.isfinite(values))
-    if not _is_past(values[measured], np.minimum.accumulate(values[measured]), limit).any():
+    if not is_worse(np.minimum.accumulate(values[measured]), values[measured], limit).any():
         return []
     by_node = [measured[nodes[measured] == node] for node in np.unique(nodes[measured])]
     latest = np.median(values[measured[-3:]])
@@ -53,7 +67,7 @@ def find(values: Array, nodes: Array, limit: float, *, exact: bool) -> list[Slow
         own = _steps(values, indices, limit, exact)
         for each in own + _creep(values, indices, limit, own):
             # A node that has stopped measuring cannot see a later fix.
-            if indices[-1] == measured[-1] or _is_past(latest, each.before, limit):
+            if indices[-1] == measured[-1] or is_worse(each.before, latest, limit):
                 (steps if each.kind is Kind.STEP else creeps).append(each)
     found = _agreed(steps, values, by_node, limit)
     if len(by_node) > 1:
@@ -65,17 +79,13 @@ def find(values: Array, nodes: Array, limit: float, *, exact: bool) -> list[Slow
     return found + sorted(creeps, key=lambda each: each.change)[-1:]
 
 
-def _is_past(after: Any, before: Any, limit: float) -> Any:
-    return after > before + limit * abs(before)
-
-
 def _noise(values: Array) -> float:
     return float(np.median(np.abs(np.diff(values)))) if len(values) >= _WINDOW else 0.0
 
 
 def _steps(values: Array, indices: Array, limit: float, exact: bool) -> list[Slowdown]:
     own = values[indices]
-    jumps = _is_past(own[1:], own[:-1], limit)
+    jumps = is_worse(own[:-1], own[1:], limit)
     if not jumps.any():
         return []
     least = 0.0 if exact else _CLEAR_OF_NOISE * _noise(own)
@@ -83,7 +93,7 @@ def _steps(values: Array, indices: Array, limit: float, exact: bool) -> list[Slo
         Slowdown(Kind.STEP, int(indices[first - 1]), int(indices[first]), before, after)
         for first, before, after in lasting_rises(own.tolist(), limit, exact=exact)
         # A fit cuts a slope into stairs too. Those are creep, and no one commit's doing.
-        if jumps[first - 1] and after - before > least
+        if jumps[first - 1] and after - before > least and is_worse(before, after, limit)
     ]
 
 
@@ -91,12 +101,14 @@ def _creep(values: Array, indices: Array, limit: float, steps: list[Slowdown]) -
     """The rise since the best stretch of commits that is left when the steps are taken out."""
     own = values[indices]
     for step in steps:
-        if step.after > 0:
+        if step.before > 0:
             own[indices >= step.bad] *= step.before / step.after
+        else:
+            own[indices >= step.bad] -= step.after - step.before
     window = min(_WINDOW, len(own) // 6 * 2 + 1)
     level = np.median(np.lib.stride_tricks.sliding_window_view(own, window), axis=1)
     best, rise = level.min(), level[-1] - level.min()
-    if not (limit and best > 0 and _is_past(level[-1], best, limit) and rise > _CLEAR_OF_NOISE * _noise(own)):
+    if not (limit and is_worse(best, level[-1], limit) and rise > _CLEAR_OF_NOISE * _noise(own)):
         return []
     start = np.flatnonzero(level <= best + rise / 10)[-1]
     end = start + np.flatnonzero(level[start:] >= level[-1] - rise / 10)[0]
@@ -119,7 +131,7 @@ def _agreed(steps: list[Slowdown], values: Array, by_node: list[Array], limit: f
             ends = np.searchsorted(indices, sorted(suspects))
             for end in np.unique(ends[(ends > 0) & (ends < len(indices))]):
                 first, last = indices[end - 1], indices[end]
-                if not _is_past(values[last], values[first], limit / 2):
+                if not is_worse(values[first], values[last], limit / 2):
                     suspects = suspects - set(range(first + 1, last + 1))
         if suspects:
             found.append(replace(typical, good=min(suspects) - 1, bad=max(suspects)))

@@ -4,7 +4,7 @@ import datetime
 import math
 from collections.abc import Sequence
 
-from ..rounds.cases import Case
+from ..model import Case, plain_param
 from ..units import quantity
 from .history import Line
 
@@ -26,7 +26,7 @@ def rise(change: float) -> str:
 
 def plain(param: str) -> str:
     """Without the quotes that asv puts round a string."""
-    return param[1:-1] if param[:1] in ("'", '"') else param
+    return text[1:-1] if (text := plain_param(param))[:1] in ("'", '"') else text
 
 
 def case(each: Case) -> str:

@@ -11,10 +11,12 @@ from typing import Any
 from ..errors import Problem
 from ..files import replacing
 from ..machine import gpus, identity
-from .runner import Runner
+from ..machine.watch import Conditions
+from ..model import Case, Outcome, Value
 
 FORMAT = 1
 SUFFIX = ".provenance"  # Not .json, which asv would read as a result.
+Run = dict[str, Any]
 
 
 def machine(gpu: gpus.Gpu | None, libraries: Mapping[str, str]) -> dict[str, Any]:
@@ -22,23 +24,25 @@ def machine(gpu: gpus.Gpu | None, libraries: Mapping[str, str]) -> dict[str, Any
     return {**hardware, "libraries": dict(libraries)}
 
 
-def record(runner: Runner, measured_on: Mapping[str, Any]) -> dict[str, Any]:
+def record(
+    outcomes: Mapping[Case, Outcome],
+    conditions: list[Conditions],
+    gpu: gpus.Gpu | None,
+    libraries: Mapping[str, str],
+) -> Run:
     """Cases are listed by benchmark, as their positions in the result's list of values."""
     measured = defaultdict(list)
     reasons: dict[str, Any] = {kind: defaultdict(lambda: defaultdict(list)) for kind in ("skipped", "failed")}
-    for case, outcomes in runner.outcomes.items():
-        last = outcomes[-1]
-        if last.value is not None:
+    for case, last in outcomes.items():
+        if isinstance(last, Value):
             measured[case.name].append(case.index)
         else:
-            reasons["failed" if last.failed else "skipped"][last.failed or last.skipped][case.name].append(
-                case.index
-            )
+            reasons["failed" if last.is_failure else "skipped"][last.reason][case.name].append(case.index)
     date = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
-    return {"date": date, **measured_on, "processes": runner.conditions, "measured": measured, **reasons}
+    return {"date": date, **machine(gpu, libraries), "processes": conditions, "measured": measured, **reasons}
 
 
-def read(path: Path) -> list[dict[str, Any]]:
+def read(path: Path) -> list[Run]:
     """The runs that the result beside `path` holds values from, oldest first."""
     if not path.exists():
         return []
@@ -57,23 +61,23 @@ def read(path: Path) -> list[dict[str, Any]]:
         ) from None
 
 
-def write(path: Path, earlier: list[dict[str, Any]], run: dict[str, Any], *, appended: bool) -> None:
+def write(path: Path, earlier: list[Run], run: Run, *, appended: bool) -> None:
     """Earlier runs keep the cases that `run` did not replace, and those whose samples it `appended` to."""
     redone = {(name, index) for group in _groups(run) for name, indices in group.items() for index in indices}
     for old in earlier:
         for group in _groups(old)[appended:]:
             for name in group:
                 group[name] = [index for index in group[name] if (name, index) not in redone]
-    names = {name for old in earlier for group in _groups(old) for name in group}
+    names = {name for old in (*earlier, run) for group in _groups(old) for name in group}
     with replacing(path) as scratch:
-        scratch.write_text(text([*restricted(earlier, names), run]))
+        scratch.write_text(text(restricted([*earlier, run], names)))
 
 
-def text(runs: list[dict[str, Any]]) -> str:
+def text(runs: list[Run]) -> str:
     return json.dumps({"format": FORMAT, "runs": runs}) + "\n"
 
 
-def restricted(runs: list[dict[str, Any]], names: Collection[str]) -> list[dict[str, Any]]:
+def restricted(runs: list[Run], names: Collection[str]) -> list[Run]:
     """The runs as far as they concern those benchmarks, without any that is then empty."""
 
     def within(group: dict[str, list[int]]) -> dict[str, list[int]]:

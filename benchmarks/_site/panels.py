@@ -1,13 +1,21 @@
-"""The panels for our own suite. Each gives nothing where its series have no values."""
+"""The site's panels for this suite. Each gives nothing where its series have no values."""
 
 import math
 import statistics
 from collections.abc import Iterator
 
-from . import charts, wording
-from .blocks import Latest, Panel, Table
-from .charts import Chart
+from asv_cuda.site import charts, wording
+from asv_cuda.site.blocks import Latest, Panel, Table
+from asv_cuda.site.charts import Chart
 
+HEADLINES = {
+    "warp_reduce.WarpReduce.track_throughput(sum, F32, tuned)": "Warp sum of F32, throughput",
+    "warp_reduce.WarpReduce.track_throughput(min, F32, tuned)": "Warp minimum of F32, throughput",
+    "warp_reduce.WarpReduce.track_throughput(sum, I64, tuned)": "Warp sum of I64, throughput",
+    "launch.Overhead.track_enqueue_ratio(bound, 3)": "BoundKernel's enqueue, × native",
+    "launch.Launch.track_enqueue(rawkernel, 3)": "RawKernel's enqueue",
+    "memory.Memory.track_latency(DRAM)": "A load from DRAM, in cycles",
+}
 _PATHS = "native", "bound", "rawkernel"
 _STAGES = {
     "enqueue": ("launch.Launch.track_enqueue", "0"),
@@ -24,7 +32,7 @@ _ON_ITS_OWN = {
 }
 
 
-def of_our_suite(latest: Latest) -> Iterator[Panel]:
+def panels(latest: Latest) -> Iterator[Panel]:
     for panel in (_warp_reduce(latest), _launch(latest), _memory(latest), _clocks(latest)):
         if panel.charts or panel.tables:
             yield panel
@@ -133,7 +141,7 @@ def _clocks(latest: Latest) -> Panel:
         "clock.Read.track_cost": "reading {}",
     }.items():
         for params, value in latest.of(name).items():
-            unit = latest.benchmarks[name]["unit"]
+            unit = latest.suite[name].unit
             rows.append(
                 [what.format(*params), f"{value:.3f}%" if unit == "%" else wording.amount(value, unit)]
             )

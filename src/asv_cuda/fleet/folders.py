@@ -7,11 +7,12 @@ import json
 import shutil
 from pathlib import Path
 
+from ..asv_bridge.results import MACHINE
 from ..files import replacing
-from ..store import merge, reading
+from ..store import merge
 
 
-class Ledger:
+class JobFolders:
     def __init__(self, scratch: Path, results: Path) -> None:
         self._scratch, self._results = scratch, results
         self._pools = scratch / "machines"
@@ -33,7 +34,7 @@ class Ledger:
         results, brought = folder / "results", 0
         for link in [path for path in results.glob("*/*") if path.is_symlink()]:
             link.unlink()
-        if machines := [path.parent.name for path in results.glob(f"*/{reading.MACHINE}")]:
+        if machines := [path.parent.name for path in results.glob(f"*/{MACHINE}")]:
             summary = merge.merge([results], self._results)
             brought = summary.added + summary.extended
             pools, pool = self._read(), (folder / "pool").read_text(encoding="utf-8")

@@ -1,0 +1,50 @@
+"""An entry of asv's benchmarks.json, as a series."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..model import Series, is_rate
+
+STOCK_LIMIT = 0.05
+"""asv's own default for `regressions_thresholds`."""
+_STATIC_MODULE = "codegen."
+
+
+def series_of(entry: Mapping[str, Any]) -> Series:
+    """An entry may lack the direction and the need for a GPU, which its unit and module then imply."""
+    is_stock, unit, version = "gated" not in entry, str(entry.get("unit", "unit")), entry.get("version", "")
+    # A dictionary would drop the second of two axes with one name.
+    axes = dict(zip(_distinct(entry["param_names"]), map(stable, entry["params"]), strict=True))
+    return Series(
+        name=entry["name"],
+        unit=unit,
+        version=version,
+        limit=STOCK_LIMIT if is_stock else entry.get("limit"),
+        axes=axes,
+        exact=not is_stock and entry["exact"],
+        higher_is_better=bool(entry.get("higher_is_better", is_rate(unit))),
+        needs_gpu=bool(entry.get("needs_gpu", not (is_stock or entry["name"].startswith(_STATIC_MODULE)))),
+        control=not is_stock and entry["control"],
+        is_stock=is_stock,
+        is_versioned=version != hashlib.sha256(entry.get("code", "").encode()).hexdigest(),
+        timeout=entry.get("timeout"),
+        setup_cache=entry.get("setup_cache_key"),
+        setup_cache_timeout=entry.get("setup_cache_timeout"),
+    )
+
+
+def stable(values: Sequence[str]) -> list[str]:
+    """A parameter's reprs without the addresses in them, which differ from one process to the next."""
+    return _distinct([re.sub(r" at 0x[0-9a-f]+(?=>)", "", each) for each in values])
+
+
+def _distinct(texts: Sequence[str]) -> list[str]:
+    """Number the texts that occur twice, as asv does."""
+    counts = Counter(texts)
+    return [
+        text if counts[text] == 1 else f"{text} ({texts[:place].count(text)})"
+        for place, text in enumerate(texts)
+    ]

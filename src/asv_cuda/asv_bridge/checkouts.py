@@ -1,0 +1,96 @@
+"""Install commits side by side, and find the suite that each one keeps."""
+
+import copy
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+import json5
+from asv import environment, util
+from asv.repo import get_repo
+
+from .. import git
+from ..errors import Problem
+from . import configuration
+from .interpreter import Interpreter
+
+_NAMES = "asv.conf.json", "asv.conf.jsonc"
+_COMMANDS = {"build_command": None, "install_command": None, "uninstall_command": None, "repo_subdir": ""}
+
+
+class Committed(NamedTuple):
+    """What a commit's own configuration says."""
+
+    suite: PurePath
+    """From the repository's root."""
+    commands: dict[str, Any] | None
+    """How it is built and installed, if that differs from the working tree's."""
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    _env: Any
+
+    def interpreter(self, suite: Path) -> Interpreter:
+        return Interpreter.of(self._env, suite)
+
+
+class Project:
+    """A configuration, its repository, and one of its environments."""
+
+    def __init__(self, conf: Any, env_spec: Sequence[str] | None = None, place: int = 0) -> None:
+        self._conf, self._env_spec, self._place = conf, env_spec, place
+        with configuration.as_problems("asv.conf.json cannot be used"):
+            self._repo = get_repo(conf)
+            self._repo.pull()
+            envs = self._environments(conf)
+            self.environment_count = len(envs)
+            self.environment: str = envs[place].name
+        self.repository = Path(self._repo._path).resolve()
+        self.suite = Path(conf.benchmark_dir).resolve()
+        """The working tree's."""
+        self.keeps_suite = self.suite.is_relative_to(self.repository)
+        """False where the benchmarks have a repository of their own."""
+
+    def install(self, commit: str, lane: int, commands: dict[str, Any] | None = None) -> Checkout:
+        """Commits that must be installed at the same time need a lane each."""
+        conf = copy.copy(self._conf)
+        vars(conf).update(commands or {}, lane=lane)
+        with configuration.as_problems(f"Commit {commit[:8]} cannot be installed"):
+            env = self._environments(conf)[self._place]
+            env.create()
+            env._set_installed_commit_hash(None)  # A verdict must not rest on what an earlier command left.
+            env.install_project(conf, self._repo, commit)
+        return Checkout(Path(env._build_root), env)
+
+    def committed(self, commit: str) -> Committed:
+        """A commit with no configuration is taken to be laid out as the working tree is."""
+        if not (path := self._configuration_in(commit)):
+            return Committed(PurePath(os.path.relpath(self.suite, self.repository)), None)
+        try:
+            settings = json5.loads(git.ask(self.repository, "show", f"{commit}:{path}") or "")
+            suite = PurePath(os.path.normpath(path.parent / settings.get("benchmark_dir", "benchmarks")))
+        except (ValueError, TypeError, AttributeError) as error:
+            raise Problem(f"The {path} of commit {commit[:8]} cannot be read ({error}).") from None
+        commands = {key: settings.get(key, default) for key, default in _COMMANDS.items()}
+        is_usable = settings.get("environment_type") == self._conf.environment_type
+        differs = any(getattr(self._conf, key) != value for key, value in commands.items())
+        return Committed(suite, commands if is_usable and differs else None)
+
+    def _environments(self, conf: Any) -> list[Any]:
+        found = list(environment.get_environments(conf, self._env_spec))
+        if not found or not all(each.can_install_project() for each in found):
+            raise util.UserError('no environment can install a commit. Set "environment_type": "cuda".')
+        return found
+
+    def _configuration_in(self, commit: str) -> PurePath | None:
+        """The file that is in use, or else the one that has since moved away."""
+        listed = git.ask(self.repository, "ls-tree", "-r", "-z", "--name-only", "--full-tree", commit) or ""
+        own = os.path.relpath(configuration.path_of(self._conf), self.repository)
+        if own in (names := listed.split("\0")):
+            return PurePath(own)
+        gone = [n for n in names if n.rpartition("/")[2] in _NAMES and not (self.repository / n).exists()]
+        return PurePath(gone[0]) if len(gone) == 1 else None

@@ -1,0 +1,106 @@
+"""A Python with a suite to run, and what asv's own scripts can do there."""
+
+import importlib.util
+import json
+import math
+import os
+import re
+import statistics
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import MACHINE_ERRNOS, MachineFault, Problem
+from ..model import Case, Cause, Missing, Outcome, Series, Value
+from ..processes import Child
+from .benchmarks import series_of
+
+_LISTING_DEADLINE = 120
+
+
+class Listing(NamedTuple):
+    series: list[Series]
+    broken: dict[str, str]
+    """Why each module that could not be imported failed."""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """The code that this Python imports is the code that is measured."""
+
+    suite: Path
+    python: str = sys.executable
+    environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
+    timeout: float = 60
+    """For a benchmark that names none."""
+
+    @classmethod
+    def of(cls, env: Any, suite: Path) -> "Interpreter":
+        """In one of asv's environments, with whatever commit is installed there."""
+        environ = {**os.environ, **env.env_vars, **env._global_env_vars}
+        if not env.can_install_project():
+            return cls(suite, env._executable, environ, env._default_benchmark_timeout)
+        python = env.find_executable("python")
+        # As asv does: PYTHONPATH could put the working tree's code ahead of the commit's.
+        environ["PYTHONPATH"] = environ.pop("ASV_PYTHONPATH", "")
+        environ["PATH"] = os.pathsep.join([str(Path(python).parent), environ.get("PATH", os.defpath)])
+        return cls(suite, python, environ, env._default_benchmark_timeout)
+
+    def listing(self) -> Listing:
+        with tempfile.TemporaryDirectory(prefix="asv-cuda-") as folder:
+            output = Path(folder, "listing")
+            try:
+                self._script(
+                    Path(__file__).with_name("list_suite.py"), [self.suite, output], _LISTING_DEADLINE
+                )
+            except Problem as problem:
+                raise type(problem)(f"The suite in {self.suite} cannot be listed. {problem}") from None
+            found = json.loads(output.read_text())
+        for each in found["broken"].values():
+            if each["kind"] == MachineFault.__name__ or each["errno"] in MACHINE_ERRNOS:
+                raise MachineFault(each["cause"].splitlines()[-1])
+        causes = {name: each["cause"] for name, each in found["broken"].items()}
+        return Listing([series_of(each) for each in found["benchmarks"]], causes)
+
+    def series(self) -> list[Series]:
+        """Every series, of a suite that must import whole."""
+        found = self.listing()
+        for name, cause in found.broken.items():
+            raise Problem(f"{name} cannot be imported:\n{cause}")
+        return found.series
+
+    def set_up_cache(self, series: Series, folder: Path) -> None:
+        """Run the series' `setup_cache` in `folder`, where its cases must then run."""
+        deadline = series.setup_cache_timeout or series.timeout or self.timeout
+        self._script(_asv_script(), ["setup_cache", self.suite, series.name, "{}"], deadline, folder)
+
+    def run_stock(self, case: Case, attributes: Mapping[str, Any], cache: Path | None) -> Outcome:
+        """One of asv's own kinds of benchmark, in a process of its own. `case` must be from this listing."""
+        name = f"{case.name}-{case.index}" if case.params else case.name
+        deadline = attributes.get("timeout") or case.series.timeout or self.timeout
+        with tempfile.NamedTemporaryFile() as output:
+            arguments = ["run", self.suite, name, json.dumps(attributes), "None", output.name]
+            printed = self._script(_asv_script(), arguments, deadline, cache)
+            result = json.load(output)
+        if isinstance(result, dict) and result.get("samples"):
+            result = statistics.median(result["samples"])
+        if not isinstance(result, int | float) or math.isinf(result):
+            return Missing(Cause.FAILED, f"It gave {result!r:.100}, which is not a finite number.")
+        if math.isnan(result):
+            reason = re.search(r"asv: skipped: (.*\S)", printed)
+            return Missing(Cause.SKIPPED, reason[1] if reason else "the benchmark skips it")
+        return Value(result)
+
+    def _script(self, script: Path, arguments: list[Any], deadline: float, cwd: Path | None = None) -> str:
+        with Child([self.python, str(script), *map(str, arguments)], self.environ, cwd=cwd) as child:
+            return child.finish(deadline)
+
+
+def _asv_script() -> Path:
+    """Found without importing asv, which takes longer than most commands that use this."""
+    spec = importlib.util.find_spec("asv")
+    assert spec and spec.origin
+    return Path(spec.origin).with_name("benchmark.py")

@@ -1,0 +1,40 @@
+"""List a suite as asv does, but go on past a module that cannot be imported.
+
+Usage: python list_suite.py SUITE OUTPUT. It imports nothing of asv-cuda, which the environment may lack.
+"""
+
+import importlib
+import io
+import json
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from asv_runner import discovery
+
+_FRAMES = 2
+
+
+def _main(suite: str, output: str) -> None:
+    walk, broken = discovery.disc_modules, {}
+
+    def walk_past_errors(name: str, ignore_import_errors: bool = False) -> Iterator[ModuleType]:
+        try:
+            importlib.import_module(name)
+        except Exception as error:
+            cause = "".join(traceback.format_exception(error, limit=-_FRAMES)).strip()
+            broken[name] = {"cause": cause, "kind": type(error).__name__, "errno": getattr(error, "errno", 0)}
+        else:
+            yield from walk(name)
+
+    discovery.disc_modules, listing = walk_past_errors, io.StringIO()
+    discovery.list_benchmarks(suite, listing)
+    Path(output).write_text(json.dumps({"benchmarks": json.loads(listing.getvalue()), "broken": broken}))
+
+
+if __name__ == "__main__":
+    # Its own folder has modules that could stand in for the project's.
+    sys.path = [each for each in sys.path if Path(each) != Path(__file__).resolve().parent]
+    _main(*sys.argv[1:])

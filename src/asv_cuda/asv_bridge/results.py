@@ -1,0 +1,211 @@
+"""Read asv's files, and refuse any that is not whole. asv itself would warn, and go on without it."""
+
+import itertools
+import json
+import math
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import Problem
+from ..model import Series
+from .benchmarks import series_of, stable
+
+MACHINE, BENCHMARKS = "machine.json", "benchmarks.json"
+_Content = dict[str, Any]
+
+_NUMBERS = {int, float, bool, type(None)}
+_FIELDS = {
+    "commit_hash": str,
+    "env_name": str,
+    "date": int,
+    "params": dict,
+    "python": str,
+    "requirements": dict,
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """What a result holds for one series."""
+
+    _columns: _Content
+    unit: str | None
+    """None if an older release wrote it. It is then the unit that benchmarks.json gives."""
+
+    @property
+    def version(self) -> str | None:
+        return self._columns.get("version")
+
+    @property
+    def started_at(self) -> int:
+        return self._columns.get("started_at") or 0
+
+    @property
+    def axes(self) -> list[list[str]]:
+        return self._columns["params"]
+
+    def numbers(self) -> list[list[float | None] | None]:
+        """Each case's value, its lower quartile and its upper quartile, as three lists that may be absent."""
+        return [self._columns.get(each) for each in ("result", "stats_q_25", "stats_q_75")]
+
+    def places(self) -> dict[tuple[str, ...], int]:
+        """Where each case is in those lists, by its parameters."""
+        return {params: place for place, params in enumerate(itertools.product(*map(stable, self.axes)))}
+
+    def is_of(self, series: "Series | Row") -> bool:
+        """Whether its values belong on one line with those of `series`."""
+        has_unit = None in (self.unit, series.unit) or self.unit == series.unit
+        return has_unit and self.version in (None, series.version)
+
+    def is_copy_of(self, other: "Row") -> bool:
+        # json has one NaN object, so lists that hold it are equal.
+        return all(
+            self._columns.get(key) == other._columns.get(key) for key in ("result", "params", "started_at")
+        )
+
+    def _cell(self, place: int | None) -> _Content:
+        """Everything about one case. With no place, that of a case that was not run."""
+        if place is None:
+            return {"result": math.nan}
+        return {key: values[place] for key, values in self._columns.items() if _is_by_case(key) and values}
+
+
+class Result:
+    """One commit's values, on one machine and in one environment."""
+
+    def __init__(self, content: _Content) -> None:
+        self._content = content
+        self.commit: str = content["commit_hash"]
+        units, columns = content.get("units", {}), content["result_columns"]
+        # asv leaves out the last columns when they are empty.
+        self.rows = {
+            name: Row(dict(zip(columns, row, strict=False)), units.get(name))
+            for name, row in content["results"].items()
+        }
+
+    @property
+    def dimensions(self) -> dict[str, Any]:
+        """What tells its line from the others: the machine's fields, the libraries and the variables."""
+        variables = {f"env-{key}": value for key, value in self._content.get("env_vars", {}).items()}
+        return self._content["params"] | variables
+
+    def difference(self, other: "Result") -> str | None:
+        """Why the two cannot be copies of one file."""
+        keys = "commit_hash", "params", "result_columns"
+        return next((key for key in keys if self._content[key] != other._content[key]), None)
+
+    def assume_units(self, units: Mapping[str, str]) -> bool:
+        """Give those units to the rows that have none. Returns whether there were any."""
+        bare = [name for name, row in self.rows.items() if row.unit is None and name in units]
+        self.rows |= {name: Row(self.rows[name]._columns, units[name]) for name in bare}
+        return bool(bare)
+
+    def keep_values(self, series: Series, measured: Collection[int], earlier: "Result | None") -> set[int]:
+        """Take `earlier`'s value for each case that was not `measured` now, or that gave none.
+
+        Returns the places of the measured cases whose earlier value was kept.
+        """
+        new, old = self.rows[series.name], earlier.rows.get(series.name) if earlier else None
+        was = old.places() if old and old.is_of(series) else {}
+        cells, kept = [], set()
+        for params, place in new.places().items():
+            cell, stored = new._cell(place), (old or new)._cell(was.get(params))
+            if place in measured and not _has_value(cell) and _has_value(stored):
+                kept.add(place)
+            cells.append(stored if place in kept or place not in measured else cell)
+        columns = {key: value for key, value in new._columns.items() if not _is_by_case(key)}
+        columns |= {key: [cell.get(key) for cell in cells] for key in set().union(*cells)}
+        self.rows[series.name] = Row(columns, series.unit)
+        return kept
+
+    def to_bytes(self) -> bytes:
+        """asv ignores the key `units`, which is ours."""
+        rows = {}
+        for name, row in self.rows.items():
+            rows[name] = cells = [row._columns.get(key) for key in self._content["result_columns"]]
+            while cells and cells[-1] is None:
+                cells.pop()
+        units = {name: row.unit for name, row in self.rows.items() if row.unit is not None}
+        return json.dumps({**self._content, "results": rows, "units": units}).encode()
+
+
+def result_paths(folder: Path) -> Iterator[Path]:
+    """Every file under `folder` that asv would take for a result."""
+    return (path for path in sorted(folder.rglob("*.json")) if path.name not in (MACHINE, BENCHMARKS))
+
+
+def machine(folder: Path) -> dict[str, Any]:
+    """The fields that describe the machine, such as "gpu"."""
+
+    def check(content: _Content) -> None:
+        _require(content["machine"] == folder.name, f"it names the machine {content['machine']!r}")
+
+    if not (folder / MACHINE).exists():
+        stray = min(folder.glob("*.json"), key=lambda path: (path.name == BENCHMARKS, path))
+        raise Problem(f"{stray} has no {MACHINE} beside it. Restore that file, or move this one away.")
+    return _read(folder / MACHINE, 1, check)
+
+
+def suite(folder: Path) -> dict[str, Series]:
+    return {name: series_of(each) for name, each in suite_as_published(folder).items()}
+
+
+def suite_as_published(folder: Path) -> dict[str, _Content]:
+    """The entries of benchmarks.json, for a site in asv's layout. Each says which direction is better."""
+    entries = {}
+
+    def check(content: _Content) -> None:
+        for name, each in content.items():
+            if name != "version":
+                _require(each["name"] == name, f"{name} is malformed")
+                entries[name] = {"less_is_better": not series_of(each).higher_is_better, **each}
+
+    _read(folder / BENCHMARKS, 2, check)
+    return entries
+
+
+def result(path: Path) -> Result:
+    def check(content: _Content) -> None:
+        for key, kind in _FIELDS.items():
+            _require(isinstance(content[key], kind), f"its {key} is malformed")
+        commit = content["commit_hash"]
+        _require(bool(re.fullmatch("[0-9a-f]{40,64}", commit)), "its commit_hash is malformed")
+        _require(path.name.startswith(f"{commit[:8]}-"), f"it holds the commit {commit[:8]}")
+        _require(content["params"]["machine"] == path.parent.name, "it holds another machine's results")
+        for name, row in Result(content).rows.items():
+            count = math.prod(map(len, row.axes))
+            for column, values in row._columns.items():
+                if values is not None and _is_by_case(column) and column != "samples":
+                    is_whole = len(values) == count and set(map(type, values)) <= _NUMBERS
+                    _require(is_whole, f"the values of {name} are malformed")
+            _require(isinstance(row.started_at, int), f"the date of {name} is malformed")
+
+    return Result(_read(path, 2, check))
+
+
+def _is_by_case(column: str) -> bool:
+    return column in ("result", "samples") or column.startswith("stats_")
+
+
+def _has_value(cell: _Content) -> bool:
+    return cell.get("result") is not None and not math.isnan(cell["result"])
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def _read(path: Path, version: int, check: Callable[[_Content], None]) -> _Content:
+    try:
+        content = json.loads(path.read_text(encoding="utf-8"))
+        if content["version"] != version:
+            raise Problem(f"{path} is in the format of another version of asv. Run `asv update` on it.")
+        check(content)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise Problem(f"{path} is corrupt ({cause}). Restore it from git, or delete it.") from None
+    return content

@@ -1,0 +1,119 @@
+"""Install the two commits, and choose the suites that measure them.
+
+Both are measured with one suite, so that an edit to a benchmark does not look like a change in the code. Each
+commit's own suite says which cases must be accounted for, and measures what that one suite cannot.
+"""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..asv_bridge.checkouts import Checkout, Project
+from ..asv_bridge.interpreter import Interpreter, Listing
+from ..errors import MachineFault, Problem
+from ..model import Case, Series
+from ..rounds.sampler import Sampler
+from ..rounds.side import Side, Suite
+
+
+@dataclass(frozen=True)
+class Scope:
+    """How a command takes the suites."""
+
+    stock_limit: Callable[[Series], float] | None = None
+    """The limit of one of asv's own benchmarks. None leaves them out."""
+    least_limit: float = 0.0
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+    def cases(self, listing: Listing) -> dict[Case, Case]:
+        found: dict[Case, Case] = {}
+        for series in listing.series:
+            if series.is_stock and not self.stock_limit:
+                continue
+            limit = self.stock_limit(series) if self.stock_limit and series.is_stock else series.limit
+            limit = None if limit is None else max(limit, self.least_limit)
+            found |= {case: case for case in replace(series, limit=limit).cases}
+        return found
+
+
+class _Commit:
+    def __init__(self, project: Project, commit: str, *, is_base: bool) -> None:
+        self.is_base, lane = is_base, 0 if is_base else 1
+        committed = project.committed(commit) if project.keeps_suite else None
+        self._own: Checkout | None = None
+        if committed and committed.commands:
+            self._own = project.install(commit, lane + 2, committed.commands)
+        try:
+            self._checkout = project.install(commit, lane)
+        except Problem:
+            if not self._own:
+                raise
+            self._checkout = self._own  # As after a move of the code that the commands name.
+        self.suite = (self._own or self._checkout).root / committed.suite if committed else None
+        self.digest = _digest(self.suite)
+
+    def side(self, shared: Path, scope: Scope, warnings: list[str]) -> Side:
+        interpreters = [self._checkout.interpreter(shared)]
+        if self.suite and self.digest and (self._own or self.digest != _digest(shared)):
+            interpreters.append((self._own or self._checkout).interpreter(self.suite))
+        listings = [interpreters[0].listing(), *map(self._own_listing, interpreters[1:])]
+        for name, cause in listings[-1].broken.items():
+            if not self.is_base:
+                raise Problem(f"{name} cannot be imported on the branch:\n{cause}")
+            # A suite that was broken on the base must not block its fix.
+            warnings.append(f"{name} cannot be imported on the base, so it has no cases there:\n{cause}")
+        suites = [
+            Suite(Sampler(interpreter, scope.attributes), scope.cases(listing))
+            for interpreter, listing in zip(interpreters, listings, strict=True)
+        ]
+        return Side(suites, suites[-1].cases if self.digest else {}, is_base=self.is_base)
+
+    def _own_listing(self, interpreter: Interpreter) -> Listing:
+        """A commit of asv-cuda itself is listed under its own instrument, whose internals its suite uses."""
+        if (source := (self._own or self._checkout).root / "src").joinpath("asv_cuda").is_dir():
+            interpreter = replace(interpreter, environ={**interpreter.environ, "PYTHONPATH": str(source)})
+        try:
+            return interpreter.listing()
+        except Problem as problem:
+            if isinstance(problem, MachineFault) or not self.is_base:
+                raise
+            return Listing([], {"The suite": str(problem)})
+
+
+def prepare(project: Project, base: str, head: str, scope: Scope) -> tuple[Side, Side, list[str]]:
+    """The base's side, the head's, and what the reader should know about their suites."""
+    old, new = _Commit(project, base, is_base=True), _Commit(project, head, is_base=False)
+    shared, working, warnings = project.suite, _digest(project.suite), list[str]()
+    if new.suite and new.digest and working != new.digest and working in (None, old.digest):
+        shared = new.suite
+    elif working is None:
+        raise Problem(f'{shared} has no __init__.py. Check "benchmark_dir" in asv.conf.json.')
+    elif project.keeps_suite and working not in (old.digest, new.digest):
+        warnings.append(
+            "The working tree's suite is neither commit's, and both were measured with it. "
+            "To judge the branch's own, check the branch out and commit or stash any edits."
+        )
+    if old.digest and new.digest and old.digest != new.digest:
+        warnings.append(
+            "The branch edits the benchmarks. The base's own were run only where the others failed."
+        )
+    sides = [each.side(shared, scope, warnings) for each in (old, new)]
+    if (
+        old.digest and not new.digest
+    ):  # The branch deletes the suite, so it is not for the base's to stand in.
+        sides[1] = Side([], {}, is_base=False)
+    return sides[0], sides[1], warnings
+
+
+def _digest(suite: Path | None) -> str | None:
+    """Of the suite's files, wherever its folder is. None if there is no suite."""
+    if suite is None or not (suite / "__init__.py").is_file():
+        return None
+    digest = hashlib.sha256()
+    for path in sorted(suite.rglob("*")):
+        name = path.relative_to(suite)
+        if path.is_file() and not any(part.startswith((".", "__pycache__")) for part in name.parts):
+            digest.update(repr((name.parts, hashlib.sha256(path.read_bytes()).digest())).encode())
+    return digest.hexdigest()

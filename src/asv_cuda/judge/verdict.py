@@ -1,0 +1,257 @@
+"""Account for every case of a comparison: which need another round, and what is found in the end."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..model import Case, Cause, Finding, Judgement, Pair, Record, Status, Verdict
+from . import declarations, inference, limits, trailers
+from .trailers import Trailer
+
+_ATTEMPTS = 3
+"""How often a side may give no value before it is given up. Once may be a disturbed process."""
+
+
+def is_given_up(record: Record) -> bool:
+    """Whether it is of no use to run this side of a case again."""
+    return record.measured is None or len(record.misses) >= _ATTEMPTS
+
+
+@dataclass(frozen=True)
+class Judge:
+    stage: int = inference.ROUNDS
+    """Rounds in a stage."""
+    uses_statistics: bool = True
+    """Otherwise one stage is taken, and its medians are compared as if they were exact."""
+    shown_limit: float = 0.03
+    """Below this, a change in a time that is only shown is not worth a row."""
+
+    def pending(self, pairs: Sequence[Pair]) -> list[Case]:
+        """The cases that need another round."""
+        timed = self._timed(pairs)
+        changes = inference.compare(self._design(timed), *_samples(timed))
+        undecided = {pair.case for pair, is_so in zip(timed, changes.undecided, strict=True) if is_so}
+        return [pair.case for pair in pairs if self._needs_round(pair, pair.case in undecided)]
+
+    def judge(
+        self, pairs: Sequence[Pair], accepting: Sequence[Trailer] = (), disturbed: int = 0
+    ) -> Judgement:
+        """`disturbed` counts the rounds that saw trouble on the GPU, and were kept."""
+        timed = self._timed(pairs)
+        design = self._design(timed)
+        changes = inference.compare(design, *_samples(timed))
+        faults = inference.machine_faults(design, changes, disturbed=disturbed)
+        rows = {pair.case: row for row, pair in enumerate(timed)}
+        findings, inconclusive = [], list(faults)
+        for pair in pairs:
+            found: Finding | None
+            if _is_comparable(pair):
+                found = _by_medians(pair, self._limit(_strictest(pair)))
+                if pair.case in rows:
+                    found = _by_statistics(found, changes, rows[pair.case])
+                found = self._with_values(pair, found, excused=bool(faults) and pair.case in rows)
+            else:
+                found = _without_values(pair)
+            if finding := _with_declarations(pair, found):
+                findings.append(_with_trailers(finding, accepting))
+        inconclusive += _undecided([each for each in findings if each.verdict is Verdict.NONE])
+        if not _compares_anything(pairs):
+            inconclusive.append("Nothing was compared: no gated case has a value on both sides.")
+        return Judgement(findings, inconclusive, trailers.unused(accepting, [pair.case for pair in pairs]))
+
+    def _limit(self, case: Case) -> float:
+        shown = 0 if case.series.exact else self.shown_limit
+        return shown if case.series.limit is None else case.series.limit
+
+    def _least_rounds(self, pair: Pair) -> int:
+        return 1 if _is_exact(pair) else self.stage
+
+    def _needs_round(self, pair: Pair, is_undecided: bool) -> bool:
+        sides = [side for side in (pair.base, pair.head) if not is_given_up(side)]
+        if not pair.is_selected or not sides or _is_wrong(pair.head):
+            return False
+        if all(side.outcomes and not side.values and not side.failure for side in sides):
+            # A skip is tried again only where it would make the case new or lost.
+            return bool(pair.base.values or pair.head.values)
+        if len(sides) == 1:
+            return not sides[0].values
+        rounds, least = len(pair.samples), self._least_rounds(pair)
+        return rounds < least or rounds % least > 0 or is_undecided
+
+    def _timed(self, pairs: Sequence[Pair]) -> list[Pair]:
+        if not self.uses_statistics or self.stage < 2:
+            return []
+        return [pair for pair in pairs if _is_comparable(pair) and not _is_exact(pair)]
+
+    def _design(self, pairs: Sequence[Pair]) -> inference.Design:
+        cases = [_strictest(pair) for pair in pairs]
+        return inference.Design(
+            limits=np.array([self._limit(case) for case in cases], float),
+            higher_is_better=np.array([case.series.higher_is_better for case in cases], bool),
+            gated=np.array([case.is_gated for case in cases], bool),
+            control=np.array([case.is_control and case.series.limit is not None for case in cases], bool),
+            stage=self.stage,
+        )
+
+    def _with_values(self, pair: Pair, found: Finding, excused: bool) -> Finding:
+        """Trouble on the machine excuses a time, but not a count, a wrong result or a lost case."""
+        is_gated, is_whole = found.case.is_gated, found.rounds >= self._least_rounds(pair)
+        note = next((f"the base gave no value once: {each.reason}" for each in pair.base.misses), None)
+        if is_gated and found.status is Status.SLOWER and is_whole:
+            return replace(found, note=note, verdict=Verdict.NONE if excused else Verdict.FAIL)
+        if miss := pair.head.failure or next(iter(pair.head.misses), None):
+            return replace(found, note=f"the branch gave no value in one process: {miss.reason}")
+        if is_gated and not is_whole:
+            reason = "".join(f": {each.reason}" for each in pair.base.misses[:1])
+            return replace(found, status=Status.NOISY, note=f"the base gave too few values{reason}")
+        if not is_gated or found.status in (Status.UNCHANGED, Status.FASTER):
+            return replace(found, note=note, verdict=Verdict.PASS)
+        return replace(found, note=note)
+
+
+def _strictest(pair: Pair) -> Case:
+    """The case as it was run, unless the branch itself has committed a tighter limit for it."""
+    run, own = pair.head.measured or pair.case, pair.head.declared
+    if own and not declarations.redefinition(own.series, run.series):
+        return min(run, own, key=declarations.limit_of)
+    return run
+
+
+def _is_exact(pair: Pair) -> bool:
+    return all(side.measured.series.exact for side in (pair.base, pair.head) if side.measured)
+
+
+def _is_wrong(record: Record) -> bool:
+    return record.failure is not None and record.failure.cause is Cause.WRONG
+
+
+def _is_lost(head: Record) -> bool:
+    return _is_wrong(head) or len(head.misses) > 1 or not head.values
+
+
+def _is_comparable(pair: Pair) -> bool:
+    old, new = pair.base.measured, pair.head.measured
+    if not (old and new and pair.samples) or _is_lost(pair.head):
+        return False
+    return not declarations.redefinition(old.series, new.series)
+
+
+def _compares_anything(pairs: Sequence[Pair]) -> bool:
+    """A gated case must have been compared. If none was selected, any case that is not a control will do."""
+    subjects = [pair for pair in pairs if pair.is_selected and not _strictest(pair).is_control]
+    return any(map(_is_comparable, [pair for pair in subjects if _strictest(pair).is_gated] or subjects))
+
+
+def _samples(pairs: Sequence[Pair]) -> tuple[inference.Array, inference.Array]:
+    table = np.full((len(pairs), max((len(pair.samples) for pair in pairs), default=0), 2), np.nan)
+    for row, pair in zip(table, pairs, strict=True):
+        row[: len(pair.samples)] = pair.samples
+    return table[..., 0], table[..., 1]
+
+
+def _median(record: Record) -> float | None:
+    return statistics.median(each.number for each in record.values) if record.values else None
+
+
+def _parts(pair: Pair) -> Mapping[str, tuple[float, float]]:
+    def median(record: Record, name: str) -> float:
+        return statistics.median(each.parts.get(name, 0) for each in record.values)
+
+    names = sorted({name for each in pair.base.values + pair.head.values for name in each.parts})
+    return {name: (median(pair.base, name), median(pair.head, name)) for name in names}
+
+
+def _finite(number: float) -> float | None:
+    return float(number) if math.isfinite(number) else None
+
+
+def _by_medians(pair: Pair, limit: float) -> Finding:
+    case = _strictest(pair)
+    before, after = map(statistics.median, zip(*pair.samples, strict=True))
+    worse, better = (
+        limits.is_worse(*order, limit, case.series.higher_is_better)
+        for order in ((before, after), (after, before))
+    )
+    status = Status.SLOWER if worse else Status.FASTER if better else Status.UNCHANGED
+    change = _finite(limits.relative(after - before, before)) if before else None
+    return Finding(case, status, before, after, change, rounds=len(pair.samples), parts=_parts(pair))
+
+
+def _by_statistics(found: Finding, changes: inference.Changes, row: int) -> Finding:
+    estimate, low, high = (_finite(each[row]) for each in (changes.estimate, changes.low, changes.high))
+    return replace(
+        found,
+        status=Status(changes.status[row]),
+        change=found.change if estimate is None else estimate,
+        interval=None if low is None or high is None else (low, high),
+    )
+
+
+def _without_values(pair: Pair) -> Finding | None:
+    """The finding for a case whose two sides cannot be compared. None if it was not asked for."""
+    if not pair.is_selected:
+        return None
+    base, head = pair.base, pair.head
+    found = Finding(
+        _strictest(pair), Status.LOST, _median(base), failed_on_base=bool(base.failure and not base.values)
+    )
+    if _is_lost(head) and head.failure:
+        # What fails on the base too, or in a control, may be the machine's doing.
+        was_failing = found.failed_on_base and (base.declared or not head.declared)
+        is_excused = found.case.is_control or (was_failing and not _is_wrong(head))
+        note = "it fails on the base too" if was_failing else None
+        verdict = Verdict.NONE if is_excused else Verdict.FAIL
+        return replace(found, failed=head.failure.reason, note=note, verdict=verdict)
+    if _is_lost(head):
+        reason = next((each.reason for each in head.misses), "the branch has no such case")
+        if base.values:
+            return replace(found, note=reason, verdict=Verdict.FAIL)
+        was_tried = all(side.misses or not side.measured for side in (base, head))
+        verdict = Verdict.PASS if was_tried else Verdict.NONE
+        return replace(found, status=Status.SKIPPED, note=reason, verdict=verdict)
+    found = replace(found, after=_median(head))
+    if base.measured and head.measured and base.values:
+        if note := declarations.redefinition(base.measured.series, head.measured.series):
+            return replace(found, status=Status.CHANGED, before=None, note=note, verdict=Verdict.FAIL)
+        return replace(found, status=Status.NOISY, note="no round gave a value on both sides")
+    why = next((each.reason for each in base.misses), None)
+    note = why and (f"it failed on the base: {why}" if base.failure else f"the base skips it: {why}")
+    is_sound = is_given_up(base) and not head.misses
+    return replace(found, status=Status.NEW, note=note, verdict=Verdict.PASS if is_sound else Verdict.NONE)
+
+
+def _with_declarations(pair: Pair, found: Finding | None) -> Finding | None:
+    """Fail a case that the branch takes out of the suite, redefines or loosens, even if it was not run."""
+    old, new = pair.base.declared, pair.head.declared
+    if old is None:
+        return found
+    objection = replace(found or Finding(new or old, Status.UNCHANGED), verdict=Verdict.FAIL)
+    if new is None:
+        return replace(objection, status=Status.LOST, note="removed from the suite")
+    redefined, widened = declarations.redefinition(old.series, new.series), declarations.widening(old, new)
+    if not (redefined or widened):
+        return found
+    if redefined and objection.status not in (Status.SLOWER, Status.LOST):
+        objection = replace(objection, status=Status.CHANGED)
+    notes = dict.fromkeys(filter(None, (redefined, widened, objection.note)))
+    return replace(objection, note="; ".join(notes), widened=bool(widened))
+
+
+def _with_trailers(finding: Finding, accepting: Sequence[Trailer]) -> Finding:
+    if finding.verdict is Verdict.PASS or finding.failed:
+        return finding
+    reason = trailers.reason_for(finding.case, accepting)
+    return replace(finding, accepted=reason, verdict=Verdict.PASS) if reason else finding
+
+
+def _undecided(findings: Sequence[Finding]) -> list[str]:
+    noisy = sum(each.status is Status.NOISY for each in findings)
+    failing = sum(each.status not in (Status.NOISY, Status.SLOWER) for each in findings)
+    return [
+        *[f"{noisy} case(s) may be past their limit, but are too noisy to say."] * bool(noisy),
+        *[f"{failing} case(s) gave no value in some processes, and not surely through the branch."]
+        * bool(failing),
+    ]

@@ -1,0 +1,23 @@
+"""The frozen types that every layer shares: what is measured, what came of it, and what was found."""
+
+from .findings import Finding, Judgement, Status, Verdict
+from .series import Case, Series, is_rate, plain_param, select
+from .values import Cause, Missing, Outcome, Pair, Record, Value
+
+__all__ = [
+    "Case",
+    "Cause",
+    "Finding",
+    "Judgement",
+    "Missing",
+    "Outcome",
+    "Pair",
+    "Record",
+    "Series",
+    "Status",
+    "Value",
+    "Verdict",
+    "is_rate",
+    "plain_param",
+    "select",
+]

@@ -1,0 +1,73 @@
+"""What the judge found for each case, and the verdict that follows."""
+
+import enum
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .series import Case
+
+
+class Status(enum.StrEnum):
+    SLOWER = "slower"
+    """Worse, in the direction of its series."""
+    FASTER = "faster"
+    UNCHANGED = "unchanged"
+    NOISY = "too noisy to say"
+    NEW = "new"
+    LOST = "lost"
+    CHANGED = "changed"
+    """The branch gives the series another version, unit or direction."""
+    SKIPPED = "skipped"
+    """Neither commit runs it on this machine."""
+
+
+class Verdict(enum.IntEnum):
+    """Also the gate's exit status."""
+
+    PASS = 0
+    FAIL = 1
+    NONE = 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    case: Case
+    status: Status
+    before: float | None = None
+    after: float | None = None
+    change: float | None = None
+    """The value's relative change, whichever direction is better. `interval` is its 95% interval."""
+    interval: tuple[float, float] | None = None
+    rounds: int = 0
+    parts: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """Each part of the value, before and after."""
+    note: str | None = None
+    failed: str | None = None
+    """The cause, if the head's case is wrong or did not run. No trailer accepts that."""
+    failed_on_base: bool = False
+    """Whether the base's case failed in every process, so that it has no value."""
+    widened: bool = False
+    """Whether the branch loosened its limit."""
+    accepted: str | None = None
+    """The reason in the trailer that accepts it."""
+    verdict: Verdict = Verdict.NONE
+    """For this case alone. Only a rule that vouches for the case makes it a pass."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    findings: Sequence[Finding] = ()
+    inconclusive: Sequence[str] = ()
+    """Why the comparison cannot pass, though no commit is to blame."""
+    warnings: Sequence[str] = ()
+
+    @property
+    def blamed(self) -> list[Finding]:
+        return [each for each in self.findings if each.verdict is Verdict.FAIL]
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {each.verdict for each in self.findings}
+        if Verdict.FAIL in verdicts:
+            return Verdict.FAIL
+        return Verdict.PASS if verdicts == {Verdict.PASS} and not self.inconclusive else Verdict.NONE

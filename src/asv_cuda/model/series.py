@@ -1,0 +1,92 @@
+"""A series, as its suite declares it, and its cases."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..errors import Problem
+
+_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)|np\.(True|False)_")
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One benchmark. It has a case for each combination of its parameters' values."""
+
+    name: str
+    unit: str
+    version: str
+    limit: float | None
+    """The relative worsening that is a regression, or None if the series is only shown."""
+    axes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Each parameter's values, as their reprs."""
+    exact: bool = False
+    higher_is_better: bool = False
+    needs_gpu: bool = True
+    control: bool | Mapping[str, Sequence[str]] = False
+    is_stock: bool = False
+    """Whether it is one of asv's own kinds, such as `time_*`, which `series` did not declare."""
+    is_versioned: bool = True
+    """False where the version is only a digest of the source, which any edit changes."""
+    timeout: float | None = None
+    setup_cache: str | None = None
+    """Series with the same text here share what one `setup_cache` returns."""
+    setup_cache_timeout: float | None = None
+
+    @functools.cached_property
+    def cases(self) -> list["Case"]:
+        combinations = enumerate(itertools.product(*self.axes.values()))
+        return [Case(self.name, params, index, self) for index, params in combinations]
+
+
+@dataclass(frozen=True)
+class Case:
+    """Two cases are the same if their names and parameter values are."""
+
+    name: str
+    params: tuple[str, ...]
+    index: int = field(compare=False)
+    """Its place among the cases of `series`. Another commit may have it elsewhere."""
+    series: Series = field(compare=False, repr=False)
+
+    def __str__(self) -> str:
+        """The text that `-b` matches."""
+        return f"{self.name}({', '.join(self.params)})" if self.params else self.name
+
+    @functools.cached_property
+    def is_control(self) -> bool:
+        if isinstance(control := self.series.control, bool):
+            return control
+        values = dict(zip(self.series.axes, map(plain_param, self.params), strict=True))
+        return all(values.get(axis, "") in map(plain_param, listed) for axis, listed in control.items())
+
+    @property
+    def is_gated(self) -> bool:
+        """Whether a commit can be blamed for making it worse."""
+        return self.series.limit is not None and not self.is_control
+
+
+def is_rate(unit: str) -> bool:
+    return unit.rstrip().endswith("/s")
+
+
+def plain_param(text: str) -> str:
+    """`text` with NumPy's scalars written as Python's, so that np.int64(3) is 3."""
+    return _NUMPY_SCALAR.sub(lambda match: match[1] or match[2] or "", text)
+
+
+def select(cases: Iterable[Case], patterns: Sequence[str] | None) -> list[Case]:
+    """The cases that match any of `patterns`, as `-b` matches them in asv. It is an error if none does."""
+    try:
+        compiled = [re.compile(pattern) for pattern in patterns or [""]]
+    except re.error as error:
+        raise Problem(f"{error.pattern!r} is not a regular expression ({error}). Write ( as \\(.") from None
+    cases = list(cases)
+    if not (chosen := [case for case in cases if any(pattern.search(str(case)) for pattern in compiled)]):
+        families = ", ".join(sorted({case.name.partition(".")[0] for case in cases})) or "nothing"
+        raise Problem(
+            f"No case matches {' or '.join(map(repr, patterns or ['']))}. The suite has: {families}."
+        )
+    return chosen
