@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from asv_cuda import DeviceFunction, Kernel, Skip, committed
+from asv_cuda import DeviceFunction, Kernel, Skip, check, committed, series
 from asv_cuda.errors import Problem, WrongResult
 from asv_cuda.measuring.chain import workload
 from asv_cuda.measuring.chain.formats import EVERY
@@ -44,6 +44,25 @@ def test_compare_is_exact_unless_told_otherwise():
     for got, expected in ([2**62], [2**62 + 1]), ([1.0], [1.001]), ([1, 1], [1]), ([np.nan], 1):
         with pytest.raises(WrongResult):
             compare(np.array(got), np.array(expected), rtol=0, atol=0)
+
+
+def test_a_check_that_proves_nothing_is_named(recwarn):
+    check([1e-5, np.nan], [1e-5, np.nan], rtol=0.01)
+    assert not recwarn
+    for expected, atol in ([0, 0], 0), ([1e-5, 1e-5], 0.01):
+        with pytest.warns(RuntimeWarning, match="vacuous"):
+            check([0, 0], expected, atol=atol)
+    with pytest.raises(WrongResult, match="every value is NaN"):
+        check([np.nan, np.nan], np.nan)
+
+
+@pytest.mark.parametrize("result", [None, "1", 1j, np.ones(2), np.inf, {"a": None}])
+def test_what_is_not_a_number_is_refused_by_name(result):
+    def track_it():
+        return result
+
+    with pytest.raises(Problem, match=r"track_it gave .* not a finite number"):
+        series(unit="things", version="1", limit=0)(track_it)()
 
 
 @pytest.mark.parametrize(

@@ -82,10 +82,11 @@ def test_the_line_allows_an_overhead_and_notices_one_bad_lane():
 def test_a_run_says_when_the_clocks_fail_or_the_gpu_is_disturbed():
     faults = audit.Audit(staircase.Line(30, 0.01), timers.Comparison(1e9, {"host": 0.02, "events": 0})).faults
     assert len(faults) == 2
-    seen = {"clock_faults": faults, "throttling": ["power cap"], "other_processes": 2}
+    seen = {"clock_faults": faults, "throttling": ["power cap", "power brake"], "other_processes": 2}
     clocks, throttling, others = watch.disturbances([seen])
     assert "host and %globaltimer disagree by 2.00%" in clocks
-    assert "power cap" in throttling
+    assert "(power brake)" in throttling
+    assert "power cap" in watch.warnings([seen])[-1]
     assert "2 other" in others
     assert not watch.disturbances([{"clock_faults": [], "throttling": None, "other_processes": None}])
 

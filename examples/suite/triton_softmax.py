@@ -2,7 +2,7 @@
 
 import importlib.util
 
-from asv_cuda import GpuBenchmark, Skip, check, device_time, launch_cost, series
+from asv_cuda import GpuBenchmark, Skip, check, gpu_time, launch_cost, series
 
 ROWS, WIDTH = 4096, 1024
 
@@ -21,12 +21,13 @@ class Softmax(GpuBenchmark):
         arguments = x.cuda(), (y := torch.zeros(ROWS, WIDTH, device="cuda")), WIDTH
         self.launch = lambda: softmax[(ROWS,)](*arguments)
         self.control = lambda: nothing[(1,)](*arguments)
+        self.verify = lambda: check(y, x.softmax(dim=1), rtol=1e-4)
         self.launch()
-        check(y, x.softmax(dim=1).numpy(), rtol=1e-4)
+        self.verify()
 
-    @series(unit="seconds", version="1", limit=0.03)
+    @series(unit="seconds", version="2", limit=0.03)
     def track_flushed(self) -> float:
-        return device_time(self.launch, flush_l2=True)
+        return gpu_time(self.launch, flush_l2=True, verify=self.verify).seconds
 
     @series(unit="x empty-triton-1", version="1", limit=0.05)
     def track_enqueue_ratio(self) -> float:

@@ -7,7 +7,7 @@ from .benchmark import GpuBenchmark, series
 from .errors import Skip
 
 if TYPE_CHECKING:
-    from .api import DeviceFunction, Kernel, check, committed, device_time, launch_cost
+    from .api import DeviceFunction, Kernel, check, committed, device_time, gpu_time, launch_cost, peak_memory
 
 __all__ = [
     "DeviceFunction",
@@ -17,7 +17,9 @@ __all__ = [
     "check",
     "committed",
     "device_time",
+    "gpu_time",
     "launch_cost",
+    "peak_memory",
     "series",
 ]
 

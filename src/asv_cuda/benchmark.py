@@ -119,7 +119,7 @@ class GpuBenchmark:
             raise Skip(driver.ABSENT)
         from .measuring import session
 
-        session.start()
+        session.clear()
         self.prepare(*params)
         session.settle()
 

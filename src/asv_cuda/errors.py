@@ -24,6 +24,10 @@ class WrongResult(Problem):
     """The code under test computed something else, or nothing."""
 
 
+class NoTrace(MachineFault):
+    """CUPTI is missing, or cannot be used."""
+
+
 class DeviceHang(Problem):
     """The GPU passed a deadline and is still busy, so this process cannot measure again."""
 

@@ -1,6 +1,8 @@
 """Values as people read them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 _NAMED = 3
 
@@ -12,6 +14,15 @@ def count(number: int, noun: str) -> str:
 def some(names: Sequence[str]) -> str:
     more = len(names) - _NAMED
     return ", ".join(names[:_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def by_text(warnings: Mapping[Any, Sequence[str]]) -> list[str]:
+    """Each warning once, with the cases that it is about."""
+    cases = defaultdict(list)
+    for case, texts in warnings.items():
+        for text in texts:
+            cases[text].append(str(case))
+    return [f"Warning for {some(names)}: {text}" for text, names in cases.items()]
 
 
 def clipped(lines: Sequence[str], most: int, where: str) -> str:

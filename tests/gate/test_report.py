@@ -55,3 +55,9 @@ def test_a_huge_report_fits_a_comment_and_keeps_the_worst():
 
 def test_a_row_has_readable_units():
     assert layout.row(slower("a"))[1:7] == ("1 ns", "1.1 ns", "+100 ps", "+10.0%", "+0.0% to +20.0%", "1%")
+
+
+def test_the_kernels_that_moved_are_named():
+    kernels = {"steady": (5e-6, 5.01e-6), "scan": (1e-6, 4e-6), "new": (0, 2e-6), "old": (1e-6, 0)}
+    (lines,) = layout.kernel_times(Judgement([slower("a", kernels=kernels)])).values()
+    assert lines == ["slower, 1 µs → 4 µs: scan", "appeared, 2 µs: new", "went, 1 µs: old"]

@@ -14,8 +14,8 @@ def track_time():
     with open(os.environ["TOY_LOG"], "a+") as log:
         log.write("watched ")
         hot = log.seek(0) or log.read().count("watched") <= 3
-    seen = {"clock_hz": 1, "clock_faults": [], "throttling": ["power cap"] * hot, "other_processes": 0}
-    session = types.SimpleNamespace(is_started=lambda: True, conditions=lambda: seen)
+    seen = {"clock_hz": 1, "clock_faults": [], "throttling": ["thermal slowdown"] * hot, "other_processes": 0}
+    session = types.SimpleNamespace(is_started=lambda: True, conditions=lambda: seen, finish=lambda: None)
     sys.modules["asv_cuda.measuring.session"] = session
     return 9.0 if hot else 1.0
 """

@@ -183,3 +183,20 @@ def test_the_output_is_brief_and_says_what_changed_unless_it_is_verbose(toy):
         assert text in output
     assert re.search(r"worse .*\('a'\)\s+better .*\('b'\)", output)
     assert len(toy.asv("run", "--verbose", "-b", "time", "-a", "rounds=1", status=2).splitlines()) > 300
+
+
+def test_a_warning_reaches_the_output_the_result_and_the_gate(toy):
+    commit = toy.set_values(count="__import__('asv_cuda').check([0], 0) or 1")
+    assert "Warning for toy.track_count: A check is vacuous" in toy.asv("run", "-b", "count")
+    assert list(toy.provenance(commit)[0]["warnings"].values()) == [{"toy.track_count": [0]}]
+    toy.commit()
+    assert "A check is vacuous" in toy.asv("continuous", "HEAD", "-b", "count")
+
+
+def test_a_case_that_changes_a_setting_leaves_it_to_no_other(toy, tmp_path):
+    commit = toy.set_values(
+        a="os.environ.update(CUPY_TF32='1') or 1", b="1 + len(os.environ.get('CUPY_TF32', ''))"
+    )
+    toy.asv("run", "-b", "time", "-a", "rounds=1", env={"TOY_LOG": str(tmp_path / "log")})
+    seen = processes(tmp_path / "log")
+    assert (toy.result(commit, TIME)[1], seen["b"]) == (pytest.approx(1, rel=1e-3), seen["peer"])

@@ -1,6 +1,7 @@
 """Time any Python callable that launches GPU work: its cost to the host, and its time on the device."""
 
 import functools
+import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -33,9 +34,10 @@ def launch_cost(
 
     The default control is an empty `cupy.RawKernel` of three arguments, for the unit "x control-launch-1".
     One that takes the same path as `call`, such as an empty kernel of the same library, is steadier.
+    A call that fills the launch queue is refused, since the host would then wait for the GPU.
     """
     from ..measuring import device, paired
-    from ..measuring.launch import loops, paths
+    from ..measuring.launch import guards, loops, paths
 
     sides = call, paths.control(paths.rawkernel, 3) if control is None else control
     subject, beside = (loops.PythonLoop(side) if callable(side) else side for side in sides)
@@ -44,8 +46,9 @@ def launch_cost(
         device.wait()
     # The least of a few, so that one interruption does not shorten the measurement.
     each = min(np.diff(subject.batch(loops.Stage.SYNC, 3)))
-    pairs = min(PAIRS, max(_FEWEST, int(_LAUNCH_COST_SECONDS / LAUNCHES / each)))
-    batches = [functools.partial(loop.batch, loops.Stage.ENQUEUE, LAUNCHES) for loop in (subject, beside)]
+    calls = min(guards.calls_that_fit(side, LAUNCHES) if callable(side) else LAUNCHES for side in sides)
+    pairs = min(PAIRS, max(_FEWEST, int(_LAUNCH_COST_SECONDS / calls / each)))
+    batches = [functools.partial(loop.batch, loops.Stage.ENQUEUE, calls) for loop in (subject, beside)]
     measured = paired.alternate(batches[0], batches[1], pairs)
     return LaunchCost(measured.seconds, measured.ratio)
 
@@ -55,11 +58,16 @@ def device_time(call: Callable[[], object], *, flush_l2: bool = False) -> float:
 
     The stream is held until all of it is queued, so the host's time does not count, and `call` must not
     synchronise. With `flush_l2` each call finds L2 cold, and otherwise as the last call left it.
+    Work that the events would miss is refused. `gpu_time` has none of these limits.
     """
-    from ..measuring.launch import queued
-    from ..measuring.memory import chase
+    from ..measuring.launch import guards, queued
+    from ..measuring.memory import flushing
 
-    before = chase.flush_l2 if flush_l2 else None
-    pilot = queued.seconds_once_queued(call, batches=1, before_each=before)
+    before = flushing.flush_l2 if flush_l2 else None
+    guards.require_work_between_events(call, before)
+    (pilot,) = queued.each_once_queued(call, 1, before)
     batches = min(_MOST_TIMINGS, max(_FEWEST, int(_DEVICE_TIME_SECONDS / max(pilot, 1e-6))))
-    return queued.seconds_once_queued(call, batches=batches, before_each=before)
+    for _ in range(2):  # Once may be a disturbance.
+        if not guards.is_bunched(seconds := queued.each_once_queued(call, batches, before)):
+            return statistics.median(seconds)
+    raise guards.bunched()

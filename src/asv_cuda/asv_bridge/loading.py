@@ -13,6 +13,11 @@ from ..errors import Skip
 from .benchmarks import stable
 
 
+def load(suite: str, name: str, attributes: Mapping[str, Any]) -> tuple[Any, dict[tuple[str, ...], int]]:
+    """Import the benchmark. Returns it, and the place of each of its cases."""
+    return _benchmark(suite, name, json.dumps(attributes))
+
+
 @functools.cache
 def _benchmark(suite: str, name: str, attributes: str) -> tuple[Any, dict[tuple[str, ...], int]]:
     """Cached, since asv_runner reads and hashes the source each time: more than most cases take."""
@@ -31,7 +36,7 @@ def prepared(
     suite: str, name: str, params: Sequence[str], attributes: Mapping[str, Any], cache: str | None
 ) -> Iterator[Callable[[], Any]]:
     """Yields the case's function, between its setup and its teardown. `cache` is its setup_cache's folder."""
-    benchmark, places = _benchmark(suite, name, json.dumps(attributes))
+    benchmark, places = load(suite, name, attributes)
     if tuple(params) not in places:
         raise Skip("this commit has no such case")
     benchmark.set_param_idx(places[tuple(params)])

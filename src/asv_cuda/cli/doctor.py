@@ -7,6 +7,7 @@ import typer
 
 from ..errors import Problem, Skip
 from ..machine import driver, gpus, identity
+from ..measuring.trace import cupti
 from ..toolchain import headers, host_c, nvrtc, sass, versions
 from . import output
 
@@ -89,6 +90,7 @@ _CHECKS: dict[str, Callable[[], str]] = {
     "CuPy": versions.cupy,
     "NVRTC": _nvrtc,
     "CCCL": lambda: headers.cccl().version,
+    "CUPTI": lambda: cupti.library()._name,
     "nvdisasm": sass.nvdisasm,
     "C compiler": lambda: host_c.compiler()[0],
     "git": _git,
@@ -97,6 +99,7 @@ _COMPILING = {"CuPy", "NVRTC", "CCCL"}
 _NEEDS = {
     "codegen": _COMPILING | {"nvdisasm"},
     "warp reductions": _COMPILING | {"GPU", "nvdisasm", "clocks"},
+    "any call, with gpu_time": _COMPILING | {"GPU", "CUPTI"},
     "launches from Python": _COMPILING | {"GPU"},
     "native launches": _COMPILING | {"GPU", "C compiler"},
     "clocks and memory latency": _COMPILING | {"GPU", "clocks"},

@@ -68,7 +68,10 @@ def _show(report: Report) -> None:
             figures = f"{before or '-'} → {after or '-'}" if before or after else ""
             bounds = interval and f"({interval})", limit and f"limit {limit}"
             _say(f"  {case}\n      {'  '.join(filter(None, (figures, difference, change, *bounds, status)))}")
-    if kernels := layout.kernels(judgement):
+    for case, lines in layout.kernel_times(judgement).items():
+        _say(f"\nKernels of {case}", "bold")
+        _say("\n".join(f"  {line}" for line in lines))
+    if kernels := layout.machine_code(judgement):
         _say("\nMachine code", "bold")
         _say("\n".join(f"  {line}" for line in kernels))
     for case, cause in layout.causes(judgement).items():
@@ -76,7 +79,7 @@ def _show(report: Report) -> None:
     if judgement.findings:
         _say(f"\n{layout.UNCHANGED}: {len(unchanged)}. {layout.tally(judgement)}")
         _say(f"Measured on {report.setting}.")
-    lines = *layout.skips(judgement), *report.warnings, *judgement.inconclusive, layout.advice(judgement)
-    for line in filter(None, lines):
+    ending = *layout.skips(judgement), *report.warnings, *judgement.inconclusive, layout.advice(judgement)
+    for line in filter(None, ending):
         _say(line)
     _say(layout.headline(judgement), ("bold green", "bold red", "bold yellow")[judgement.verdict])

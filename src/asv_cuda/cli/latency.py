@@ -33,7 +33,7 @@ def latency(json_file: output.JsonOption = None) -> None:
     _show_l2(report["l2_by_sm"])
     show_peers(report["peers"], gpus.visible())
     output.save(json_file, {**provenance.machine(gpu, libraries), "processes": [conditions], **report})
-    for line in watch.disturbances([conditions]):
+    for line in watch.warnings([conditions]):
         output.err.print(line)
     if failed := [cell for cell in report["peers"] if cell["failed"]]:
         raise Problem(

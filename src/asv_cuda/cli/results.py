@@ -7,13 +7,14 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
-from ..model import Case, plain_param
+from ..model import Case, Value, plain_param
 from ..rounds.runner import Runner
 from ..units import quantity
 from . import output
 
 
 def as_json(runner: Runner) -> list[dict[str, Any]]:
+    warnings = runner.warnings()
     skipped, failed = (
         {case: each.reason for case, each in runner.missing().items() if each.is_failure == is_failure}
         for is_failure in (False, True)
@@ -29,8 +30,10 @@ def as_json(runner: Runner) -> list[dict[str, Any]]:
             "samples": samples,
             "skipped": skipped.get(case),
             "failed": failed.get(case),
+            "warnings": warnings.get(case, []),
+            "kernels": last.kernels if isinstance(last, Value) else {},
         }
-        for case in runner.outcomes
+        for case, (*_, last) in runner.outcomes.items()
     ]
 
 

@@ -11,6 +11,7 @@ from ..judge.verdict import Judge, is_given_up
 from ..machine import watch
 from ..model import Case, Judgement, Missing, Pair
 from ..rounds.side import Round, Side
+from ..units import by_text
 
 Progress = Callable[[int, int], AbstractContextManager[Callable[[str], None]]]
 """Takes a round's number and its count of cases, and yields a function to call before each."""
@@ -45,7 +46,8 @@ class Comparison:
         seen = self._base.conditions + self._head.conditions
         disturbed = sum(bool(watch.disturbances([each])) for each in seen)
         judgement = self._judge.judge(self.pairs(), accepting, disturbed)
-        warnings = [*watch.disturbances(seen), *judgement.warnings]
+        warnings = [*watch.warnings(seen), *judgement.warnings]
+        warnings += by_text({each.case: each.warnings for each in judgement.findings})
         if retaken := self._retaken:
             warnings.append(f"{len(retaken)} disturbed round(s) were taken again. The first: {retaken[0]}")
         return replace(judgement, warnings=warnings)

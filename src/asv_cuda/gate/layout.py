@@ -15,6 +15,7 @@ COLUMNS = ("case", "before", "after", "difference", "change", "95% interval", "l
 UNCHANGED = "Unchanged, or not gated and within its noise"
 _TITLES = ("Blamed", "Accepted", "Slower, but not blamed", "Too noisy to say", "Not judged", "Faster", "New")
 _ASIDES = ("Controls that moved", "Changed, but only shown", UNCHANGED)
+_KERNELS = 5
 
 
 @dataclass
@@ -80,7 +81,7 @@ def skips(judgement: Judgement) -> list[str]:
     ]
 
 
-def kernels(judgement: Judgement) -> list[str]:
+def machine_code(judgement: Judgement) -> list[str]:
     """For each changed count that has parts: those parts, and the other counts of its class and case."""
     groups = defaultdict(list)
     for each in judgement.findings:
@@ -96,6 +97,18 @@ def kernels(judgement: Judgement) -> list[str]:
             label = " ".join(param.strip("'") for param in params) or owner
             lines.append(f"{label}: {', '.join(totals)}; {', '.join(moved) or 'the same opcodes'}")
     return lines
+
+
+def kernel_times(judgement: Judgement) -> dict[str, list[str]]:
+    """For each case that moved: the kernels that got slower or faster, appeared or went, by how much."""
+    found = {}
+    for finding in sorted(judgement.findings, key=_badness, reverse=True):
+        if finding.status in (Status.SLOWER, Status.FASTER) and (times := finding.kernels):
+            moves = {name: abs(after - before) for name, (before, after) in times.items()}
+            notable = [name for name in moves if moves[name] > max(moves.values()) / 10]
+            names = sorted(notable, key=moves.__getitem__, reverse=True)[:_KERNELS]
+            found[str(finding.case)] = [f"{_move(*times[name])}: {name:.200}" for name in names]
+    return found
 
 
 def causes(judgement: Judgement) -> dict[str, str]:
@@ -137,7 +150,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "setting": report.setting,
         "doubts": judgement.inconclusive,
         "remarks": report.warnings,
-        "kernels": kernels(judgement),
+        "kernels": machine_code(judgement),
         "seconds": report.seconds,
         "cases": [
             {
@@ -146,12 +159,21 @@ def as_json(report: Report) -> dict[str, Any]:
                 "unit": each.case.series.unit,
                 "limit": each.case.series.limit,
                 "higher_is_better": each.case.series.higher_is_better,
+                "kernels": each.kernels,
+                "warnings": each.warnings,
                 "control": each.case.is_control,
                 "blamed": each.verdict is Verdict.FAIL,
             }
             for each in (*ordered, *filter(_is_skipped, judgement.findings))
         ],
     }
+
+
+def _move(before: float, after: float) -> str:
+    old, new = quantity(before, "seconds"), quantity(after, "seconds")
+    if not (before and after):
+        return f"went, {old}" if before else f"appeared, {new}"
+    return f"{'slower' if after > before else 'faster'}, {old} → {new}"
 
 
 def _is_skipped(finding: Finding) -> bool:

@@ -37,7 +37,9 @@ def _blocks(report: Report, most: int) -> Iterator[str]:
     unchanged = sections.pop(layout.UNCHANGED, [])
     for title, findings in sections.items():
         yield f"#### {title} ({len(findings)})\n\n{_table(findings, most)}"
-    if kernels := layout.kernels(judgement):
+    for case, moves in list(layout.kernel_times(judgement).items())[:most]:
+        yield f"Kernels of {_span(case)}:\n\n" + "\n".join(f"- {_span(line, _BLOCK)}" for line in moves)
+    if kernels := layout.machine_code(judgement):
         lines = (f"- {_span(line, _BLOCK)}" for line in kernels[:most])
         yield "#### Machine code\n\n" + "\n".join(lines) + _more(len(kernels) - most)
     for case, cause in list(layout.causes(judgement).items())[:most]:

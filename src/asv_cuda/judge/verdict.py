@@ -2,12 +2,12 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..model import Case, Cause, Finding, Judgement, Pair, Record, Status, Verdict
+from ..model import Case, Cause, Finding, Judgement, Pair, Record, Status, Value, Verdict
 from . import declarations, inference, limits, trailers
 from .trailers import Trailer
 
@@ -56,7 +56,8 @@ class Judge:
             else:
                 found = _without_values(pair)
             if finding := _with_declarations(pair, found):
-                findings.append(_with_trailers(finding, accepting))
+                warnings = next((each.warnings for each in pair.head.values if each.warnings), ())
+                findings.append(_with_trailers(replace(finding, warnings=warnings), accepting))
         inconclusive += _undecided([each for each in findings if each.verdict is Verdict.NONE])
         if not _compares_anything(pairs):
             inconclusive.append("Nothing was compared: no gated case has a value on both sides.")
@@ -156,11 +157,11 @@ def _median(record: Record) -> float | None:
     return statistics.median(each.number for each in record.values) if record.values else None
 
 
-def _parts(pair: Pair) -> Mapping[str, tuple[float, float]]:
+def _parts(pair: Pair, of: Callable[[Value], Mapping[str, float]]) -> Mapping[str, tuple[float, float]]:
     def median(record: Record, name: str) -> float:
-        return statistics.median(each.parts.get(name, 0) for each in record.values)
+        return statistics.median(of(each).get(name, 0) for each in record.values)
 
-    names = sorted({name for each in pair.base.values + pair.head.values for name in each.parts})
+    names = sorted({name for each in pair.base.values + pair.head.values for name in of(each)})
     return {name: (median(pair.base, name), median(pair.head, name)) for name in names}
 
 
@@ -177,7 +178,8 @@ def _by_medians(pair: Pair, limit: float) -> Finding:
     )
     status = Status.SLOWER if worse else Status.FASTER if better else Status.UNCHANGED
     change = _finite(limits.relative(after - before, before)) if before else None
-    return Finding(case, status, before, after, change, rounds=len(pair.samples), parts=_parts(pair))
+    parts, kernels = _parts(pair, lambda each: each.parts), _parts(pair, lambda each: each.kernels)
+    return Finding(case, status, before, after, change, None, len(pair.samples), parts, kernels)
 
 
 def _by_statistics(found: Finding, changes: inference.Changes, row: int) -> Finding:

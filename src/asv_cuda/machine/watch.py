@@ -7,9 +7,10 @@ from typing import TypedDict
 
 import pynvml
 
+_POWER_CAP = "power cap"
 # NVML's clock event reasons, less idling and the clocks that an administrator has chosen.
 _THROTTLES = {
-    0x04: "power cap",
+    0x04: _POWER_CAP,
     0x08: "hardware slowdown",
     0x20: "thermal slowdown",
     0x40: "hardware thermal slowdown",
@@ -27,6 +28,12 @@ class Conditions(TypedDict):
     other_processes: int | None
 
 
+def warnings(seen: Sequence[Conditions]) -> list[str]:
+    """The disturbances, and the power cap. That is how a GPU runs heavy work, so it spoils nothing."""
+    is_capped = any(_POWER_CAP in (each["throttling"] or ()) for each in seen)
+    return disturbances(seen) + ["The GPU reached its power cap, which lowers its clock."] * is_capped
+
+
 def disturbances(seen: Sequence[Conditions]) -> list[str]:
     """A warning for each kind of trouble that any of those processes saw."""
     lines = []
@@ -35,7 +42,7 @@ def disturbances(seen: Sequence[Conditions]) -> list[str]:
             f"This GPU's clocks failed the audit in {len(faults)} of {len(seen)} processes: "
             f"{'; '.join(faults[0])}. Distrust its device-side figures, and run `asv-cuda doctor`."
         )
-    if reasons := sorted({reason for each in seen for reason in each["throttling"] or ()}):
+    if reasons := sorted({reason for each in seen for reason in each["throttling"] or ()} - {_POWER_CAP}):
         lines.append(f"The GPU was throttled ({', '.join(reasons)}), so its times may be high.")
     if others := max((each["other_processes"] or 0 for each in seen), default=0):
         lines.append(f"The GPU had {others} other process(es) on it, so its times may be high.")

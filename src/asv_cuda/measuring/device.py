@@ -67,6 +67,22 @@ def wait(work: cupy.cuda.Stream | cupy.cuda.Event | None = None) -> None:
         is_late = time.monotonic() > give_up  # One more look, in case it was the host that stalled.
 
 
+def drain() -> None:
+    """Wait for every stream. That cannot be polled, so its deadline is the case's own timeout."""
+    cupy.cuda.runtime.deviceSynchronize()
+
+
+def own_stream() -> cupy.cuda.Stream:
+    """One that no code under test uses, and that waits for no other."""
+    return _own_stream(current())
+
+
+def peak_bandwidth() -> float:
+    """Bytes a second, from the memory's clock and the width of its bus. Data moves on both edges."""
+    attributes = cupy.cuda.Device().attributes
+    return 2 * 1e3 * attributes["MemoryClockRate"] * attributes["GlobalMemoryBusWidth"] / 8
+
+
 def fetch(array: cupy.ndarray) -> NDArray[Any]:
     wait()  # A copy would wait too, but for ever.
     return array.get()
@@ -105,6 +121,11 @@ class Mapped:
 @functools.cache
 def _properties(ordinal: int) -> dict[str, Any]:
     return cupy.cuda.runtime.getDeviceProperties(ordinal)
+
+
+@functools.cache
+def _own_stream(ordinal: int) -> cupy.cuda.Stream:
+    return cupy.cuda.Stream(non_blocking=True)
 
 
 @functools.cache

@@ -11,9 +11,11 @@ from ..machine import driver, gpus
 from ..machine.watch import Conditions, Watch
 from . import device
 from .clocks import audit, timers
+from .memory import flushing, usage
 
 _IDLE = 0.25
 _WARM_UP = 0.02
+_HEATING, _COOLING, _RECOVERED = 0.05, 3.0, 0.995
 
 
 class _Session:
@@ -25,7 +27,8 @@ class _Session:
         except (RuntimeError, OSError, pynvml.NVMLError) as error:
             raise MachineFault(f"The GPU is unusable: {error}. Run `asv-cuda doctor`.") from None
         self.audit = audit.run()  # long enough to be the first warm-up too
-        self.last_busy = time.monotonic()
+        self.last_busy = self.last_cleared = time.monotonic()
+        self.cool_clock_hz = self.audit.timers.clock_hz
 
 
 @functools.cache
@@ -37,13 +40,32 @@ def is_started() -> bool:
     return start.cache_info().currsize > 0
 
 
+def clear() -> None:
+    """Undo what the last case has left on the GPU: kept memory, pinned lines of L2, and heat."""
+    session = start()
+    usage.release_spare()
+    flushing.release_persisting()
+    if (now := time.monotonic()) - session.last_cleared > _HEATING:
+        # The probe draws little power, so the clock climbs back while it runs.
+        while (clock_hz := timers.clock_hz()) < _RECOVERED * session.cool_clock_hz:
+            if time.monotonic() > now + _COOLING:
+                session.cool_clock_hz = clock_hz  # It has moved for another reason.
+    session.last_cleared = time.monotonic()
+
+
 def settle() -> None:
     """Bring the clocks back up after a pause, such as a compilation, and leave the GPU idle."""
     session = start()
     if time.monotonic() - session.last_busy > _IDLE:
         timers.spin(_WARM_UP)
     device.wait()
+    device.drain()
     session.last_busy = time.monotonic()
+
+
+def finish() -> None:
+    """Wait for what a case has left running, so that neither its load nor its fault falls to the next."""
+    device.drain()
 
 
 def is_sound() -> bool:

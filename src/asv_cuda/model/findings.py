@@ -41,6 +41,10 @@ class Finding:
     rounds: int = 0
     parts: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """Each part of the value, before and after."""
+    kernels: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The seconds of each kernel, before and after. One that did not run has zero."""
+    warnings: Sequence[str] = ()
+    """What the head's timers and checks said about the value."""
     note: str | None = None
     failed: str | None = None
     """The cause, if the head's case is wrong or did not run. No trailer accepts that."""

@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .series import Case
@@ -13,6 +13,9 @@ class Value:
     number: float
     parts: Mapping[str, float] = field(default_factory=dict)
     """What the number is made of, such as a count for each opcode."""
+    kernels: Mapping[str, float] = field(default_factory=dict)
+    """The seconds of each kernel in the call that was timed."""
+    warnings: Sequence[str] = ()
 
 
 class Cause(enum.StrEnum):

@@ -49,8 +49,8 @@ def _sum_up(conf: Any, seen: brief.Seen) -> None:
     }
     if skips := summary.skips(runners.values()):
         log.warning(brief_form(skips, _SKIPS))
-    for line in summary.warnings(runners.values()):
-        log.warning(line)
+    if warnings := summary.warnings(runners.values()):
+        log.warning(brief_form(warnings, _SKIPS))
     stock = [f"FAILED: {name}\n{printed}".strip() for name, printed in seen.stock_failures.items()]
     if failures := summary.failures(runners) + stock:
         each = max(3, _FAILURES // len(failures))

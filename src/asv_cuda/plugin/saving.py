@@ -64,7 +64,9 @@ def _save(results: Any, path: Path, new: files.Result) -> None:
     subjects = (spawner.Subject(results.env_name, commit) for commit in (results.commit_hash, None))
     if runner := next((spawner.runners[each] for each in subjects if each in spawner.runners), None):
         outcomes = {c: each[-1] for c, each in runner.outcomes.items() if c.index not in kept.get(c.name, ())}
-        run = provenance.record(outcomes, runner.conditions, gpus.measured(), results._requirements)
+        run = provenance.record(
+            outcomes, runner.warnings(), runner.conditions, gpus.measured(), results._requirements
+        )
         # First, so that no kill leaves a result that cannot be traced.
         provenance.write(beside, copy.deepcopy(earlier.runs), run, appended=_command.is_appending)
     _command.earlier[path] = earlier = earlier._replace(replaced_by=new.to_bytes())

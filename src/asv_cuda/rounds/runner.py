@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ..machine.watch import Conditions
@@ -53,6 +53,11 @@ class Runner:
         """One for each round, and none at all if any round failed: a wrong computation has no time."""
         numbers = [each.number for each in self.outcomes[case] if isinstance(each, Value)]
         return numbers if len(numbers) == len(self.outcomes[case]) else []
+
+    def warnings(self) -> dict[Case, Sequence[str]]:
+        """What the timers and checks said about each case, in the first round in which they spoke."""
+        spoken = ((case, each) for case, outcomes in self.outcomes.items() for each in reversed(outcomes))
+        return {case: each.warnings for case, each in spoken if isinstance(each, Value) and each.warnings}
 
     def missing(self) -> dict[Case, Missing]:
         return {case: last for case, (*_, last) in self.outcomes.items() if isinstance(last, Missing)}

@@ -50,6 +50,9 @@ class Sampler:
         request |= {"cache": cache and str(cache), "opens_gpu": series.needs_gpu and not series.exact}
         deadline = self._attributes.get("timeout") or series.timeout or self._interpreter.timeout
         reply = self._process.ask(request, deadline)
+        if "stale" in reply:  # An earlier case has changed a setting such as TF32.
+            self._end_process()
+            return self._ask(case, cache)
         if "fault" in reply:
             raise MachineFault(reply["fault"])
         self._seen = reply.get("conditions", self._seen)

@@ -1,10 +1,10 @@
 """What a reader must be told beside the values: each thing once, however many cases it touched."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ..machine import driver, watch
-from ..units import count, some
+from ..units import by_text, count, some
 from .runner import Runner
 
 
@@ -29,5 +29,6 @@ def skips(runners: Iterable[Runner]) -> list[str]:
     return lines + [f"Skipped {count(len(each), 'case')}: {reason}." for reason, each in cases.items()]
 
 
-def warnings(runners: Iterable[Runner]) -> list[str]:
-    return watch.disturbances([conditions for runner in runners for conditions in runner.conditions])
+def warnings(runners: Collection[Runner]) -> list[str]:
+    spoken = {case: texts for runner in runners for case, texts in runner.warnings().items()}
+    return watch.warnings([each for runner in runners for each in runner.conditions]) + by_text(spoken)

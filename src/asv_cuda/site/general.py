@@ -67,18 +67,18 @@ def conditions(lines: Sequence[Line]) -> Panel:
     tables = [
         Table(wording.differences(line, lines), (), _facts(line), 2, line is not lines[0]) for line in lines
     ]
-    for kind in ("failed", "skipped"):
+    for kind in ("failed", "warnings", "skipped"):
         if rows := reasons(lines[0], kind):
             tables.append(Table(f"{kind.title()} at the newest commit", ("why", "in", "cases"), rows, 2))
     seen = [each for run in lines[0].last_runs for each in run["processes"]]
-    return Panel("Measured on", " ".join(watch.disturbances(seen)), (), tables)
+    return Panel("Measured on", " ".join(watch.warnings(seen)), (), tables)
 
 
 def reasons(line: Line, kind: str) -> list[list[str]]:
-    """Why cases were "skipped", or "failed", at the newest commit."""
+    """Why cases were "skipped", "failed" or have "warnings", at the newest commit."""
     found: dict[str, Counter[str]] = defaultdict(Counter)
     for run in line.last_runs:
-        for reason, group in run[kind].items():
+        for reason, group in run.get(kind, {}).items():
             for name, indices in group.items():
                 found[reason][name.partition(".")[0]] += len(indices)
     return [[reason[:500], ", ".join(each), str(each.total())] for reason, each in found.items()][

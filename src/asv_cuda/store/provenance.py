@@ -3,7 +3,7 @@
 import datetime
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from ..model import Case, Outcome, Value
 
 FORMAT = 1
 SUFFIX = ".provenance"  # Not .json, which asv would read as a result.
+_BY_TEXT = "skipped", "failed", "warnings"  # An older release wrote no warnings.
 Run = dict[str, Any]
 
 
@@ -26,16 +27,19 @@ def machine(gpu: gpus.Gpu | None, libraries: Mapping[str, str]) -> dict[str, Any
 
 def record(
     outcomes: Mapping[Case, Outcome],
+    warnings: Mapping[Case, Sequence[str]],
     conditions: list[Conditions],
     gpu: gpus.Gpu | None,
     libraries: Mapping[str, str],
 ) -> Run:
     """Cases are listed by benchmark, as their positions in the result's list of values."""
     measured = defaultdict(list)
-    reasons: dict[str, Any] = {kind: defaultdict(lambda: defaultdict(list)) for kind in ("skipped", "failed")}
+    reasons: dict[str, Any] = {kind: defaultdict(lambda: defaultdict(list)) for kind in _BY_TEXT}
     for case, last in outcomes.items():
         if isinstance(last, Value):
             measured[case.name].append(case.index)
+            for text in warnings.get(case, ()):
+                reasons["warnings"][text][case.name].append(case.index)
         else:
             reasons["failed" if last.is_failure else "skipped"][last.reason][case.name].append(case.index)
     date = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
@@ -86,7 +90,7 @@ def restricted(runs: list[Run], names: Collection[str]) -> list[Run]:
     kept = []
     for run in runs:
         cut = {**run, "measured": within(run["measured"])}
-        for kind in ("skipped", "failed"):
+        for kind in run.keys() & _BY_TEXT:
             cut[kind] = {reason: within(group) for reason, group in run[kind].items() if within(group)}
         if any(_groups(cut)):
             kept.append(cut)
@@ -94,4 +98,9 @@ def restricted(runs: list[Run], names: Collection[str]) -> list[Run]:
 
 
 def _groups(run: Mapping[str, Any]) -> list[dict[str, list[int]]]:
-    return [run["measured"], *run["skipped"].values(), *run["failed"].values()]
+    return [
+        run["measured"],
+        *run["skipped"].values(),
+        *run["failed"].values(),
+        *run.get("warnings", {}).values(),
+    ]

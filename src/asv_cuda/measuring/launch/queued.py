@@ -1,7 +1,9 @@
 """What launches cost on the device, with the host out of the way."""
 
+import contextlib
+import functools
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import cupy
 import numpy as np
@@ -35,11 +37,28 @@ def back_to_back(kernel: cupy.RawKernel, count: int) -> Callable[[], None]:
     return work
 
 
-def seconds_once_queued(
-    work: Callable[[], object], *, batches: int = 7, before_each: Callable[[], object] | None = None
-) -> float:
-    """The device's time for `work`, all of which the host has queued before any of it may start."""
-    hold, flags = device.kernel(CONTROLS, "hold"), device.Mapped(8)
+@contextlib.contextmanager
+def held() -> Iterator[None]:
+    """Nothing that the block puts on the current stream starts before the block ends. Then wait for it."""
+    flags = _flags()
+    flags.words[0] = flags.words[1] = 0
+    device.kernel(CONTROLS, "hold")(device.ONE, device.ONE, (flags.argument, np.uint64(_PATIENCE * 1e9)))
+    try:
+        yield
+    finally:
+        flags.words[0] = 1
+        device.wait()
+    if flags.words[1]:
+        raise Problem(
+            f"The host took over {_PATIENCE:g} s to queue work behind a held stream. Unset "
+            "CUDA_LAUNCH_BLOCKING, and look for a synchronise or a full launch queue. gpu_time takes either."
+        )
+
+
+def each_once_queued(
+    work: Callable[[], object], batches: int, before_each: Callable[[], object] | None = None
+) -> list[float]:
+    """The device's time for each run of `work`, all of which the host has queued before any may start."""
     before, after = cupy.cuda.Event(), cupy.cuda.Event()
     work()  # A lazy load behind the held stream would wait for it, while it waits for the host.
     device.wait()
@@ -47,19 +66,18 @@ def seconds_once_queued(
     for _ in range(batches):
         if before_each:
             before_each()
-        flags.words[0] = flags.words[1] = 0
-        hold(device.ONE, device.ONE, (flags.argument, np.uint64(_PATIENCE * 1e9)))
-        try:
+        with held():
             before.record()
             work()
             after.record()
-        finally:
-            flags.words[0] = 1
-            device.wait()
-        if flags.words[1]:
-            raise Problem(
-                f"The host took over {_PATIENCE:g} s to queue work behind a held stream. "
-                "Unset CUDA_LAUNCH_BLOCKING, and look for a synchronise in that work."
-            )
         seconds.append(cupy.cuda.get_elapsed_time(before, after) / 1e3)
-    return statistics.median(seconds)
+    return seconds
+
+
+def seconds_once_queued(work: Callable[[], object]) -> float:
+    return statistics.median(each_once_queued(work, 7))
+
+
+@functools.cache
+def _flags() -> device.Mapped:
+    return device.Mapped(8)

@@ -1,4 +1,4 @@
-"""What machine code do the kernels become? Needs no GPU. `asv-cuda gate --static-only` runs this module."""
+"""What machine code do the kernels become? These need no GPU, so `gate --static-only` runs them."""
 
 from asv_cuda import DeviceFunction, Kernel, committed, series
 
@@ -14,14 +14,14 @@ class Codegen:
             scan = DeviceFunction(committed("kernels/warp_scan.cuh"), "warp_scan(x)", "F32")
             self.code = scan.machine_code(arch)
 
-    @series(unit="instructions", version="1", limit=None, exact=True)
+    @series(unit="instructions", version="1", limit=None, exact=True, needs_gpu=False)
     def track_instructions(self, kernel: str, arch: str) -> dict[str, int]:
         return self.code.opcodes
 
-    @series(unit="registers", version="1", limit=0, exact=True)
+    @series(unit="registers", version="1", limit=0, exact=True, needs_gpu=False)
     def track_registers(self, kernel: str, arch: str) -> float:
         return self.code.registers
 
-    @series(unit="instructions", version="1", limit=0, exact=True)
+    @series(unit="instructions", version="1", limit=0, exact=True, needs_gpu=False)
     def track_spills(self, kernel: str, arch: str) -> float:
         return self.code.spills

@@ -1,0 +1,132 @@
+"""Time any call by what the GPU did for it, on every stream."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..errors import WrongResult
+from ..measuring import notes
+from ..measuring.trace import summing
+
+_FIRST_LOOK, _ENOUGH, _MOST = 0.015, 1.0, 10.0  # seconds
+_FEWEST_CALLS, _USUAL_CALLS, _ENOUGH_CALLS = 3, 16, 64
+
+
+class KernelTime(NamedTuple):
+    """Of one kernel, in one call. Both are means, so a count may be a fraction."""
+
+    launches: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class GpuTime:
+    seconds: float
+    """How long the GPU was busy with one call, as a mean over the calls."""
+    span: float
+    """From the first start to the last end. It holds the gaps, which a trace makes longer."""
+    kernels: Mapping[str, KernelTime]
+    """By demangled name, the longest first. Copies and memsets are here too."""
+    calls: int
+    """How many were timed."""
+    warnings: Sequence[str] = ()
+
+    def __float__(self) -> float:
+        return self.seconds
+
+    def rate(self, amount: float) -> float:
+        """Bytes or operations a second, given those of one call."""
+        return amount / self.seconds
+
+    def bandwidth_share(self, moved_bytes: float) -> float:
+        """That rate as a fraction of this card's peak memory bandwidth. Data that is in L2 can pass 1."""
+        from ..measuring import device
+
+        return self.rate(moved_bytes) / device.peak_bandwidth()
+
+
+def gpu_time(
+    call: Callable[[], object],
+    *,
+    reset: Callable[[], object] | None = None,
+    flush_l2: bool = False,
+    verify: Callable[[], object] | None = None,
+) -> GpuTime:
+    """Time `call`, which may use any library and any streams, and may synchronise.
+
+    `reset` runs before each call, untimed. With `flush_l2`, each call then finds L2 cold. `verify` runs after
+    the first call and the last, and fails the case by raising or by returning False.
+    """
+    from ..measuring.memory import flushing
+    from ..measuring.trace import recorder
+
+    before = [each for each in (reset, flush_l2 and flushing.flush_l2) if each]
+    with recorder.recording() as recording:
+
+        def run_once() -> None:
+            for each in before:
+                recording.run(each, counts=False)
+            recording.run(call)
+
+        run_once()
+        if verify:
+            recording.run(lambda: _verify(verify, "first"), counts=False)
+        for _ in range(summing.WARM_CALLS - 1):
+            run_once()
+        calls, first = _until_steady(run_once, recording.calls)
+    if verify:
+        _verify(verify, "last")
+    summing.require_work(calls)
+    result = _summed(calls[first:], summing.shrinkage(calls[0], calls[first:]))
+    for text in result.warnings:
+        notes.warn(text)
+    notes.timings[result.seconds] = {name: each.seconds for name, each in result.kernels.items()}
+    return result
+
+
+def _until_steady(
+    run_once: Callable[[], None], take: Callable[[], Sequence[summing.Call]]
+) -> tuple[list[summing.Call], int]:
+    """Double the time spent until the mean is steady. Returns every call, and the first that is timed."""
+    calls = list(take())
+    times, spent, look_at = list(map(summing.busy, calls)), 0.0, _FIRST_LOOK
+    while True:
+        began, count = time.perf_counter() - spent, len(calls) - summing.WARM_CALLS
+        while spent < look_at or count < (_USUAL_CALLS if spent < _ENOUGH else _FEWEST_CALLS):
+            run_once()
+            spent, count = time.perf_counter() - began, count + 1
+        calls += take()
+        times += map(summing.busy, calls[len(times) :])
+        window = summing.window(times)
+        # Time that went to a late compilation does not count as enough.
+        has_had_time = spent >= _ENOUGH and (
+            count >= _ENOUGH_CALLS or sum(times[window.first :]) > spent * 5e8
+        )
+        if window.is_steady or has_had_time or spent >= _MOST:
+            return calls, window.first
+        look_at = min(2 * spent, _ENOUGH if spent < _ENOUGH else spent + _ENOUGH)
+
+
+def _verify(verify: Callable[[], object], which: str) -> None:
+    try:
+        if (verdict := verify()) is not None and not verdict:
+            raise WrongResult("The result is wrong: `verify` returned False.")
+    except (WrongResult, AssertionError) as error:
+        cure = " If each call changes its own input or adds to its output, undo that in `reset`."
+        raise WrongResult(
+            f"After the {which} call: {error or 'an assertion failed.'}" + cure * (which == "last")
+        ) from None
+
+
+def _summed(calls: Sequence[summing.Call], warnings: list[str]) -> GpuTime:
+    launches, nanoseconds, scale = Counter[str](), Counter[str](), 1e-9 / len(calls)
+    for each in (each for call in calls for each in call):
+        launches[each.name] += 1
+        nanoseconds[each.name] += each.end - each.start
+    kernels = {
+        name: KernelTime(launches[name] / len(calls), ns * scale) for name, ns in nanoseconds.most_common()
+    }
+    busy, span = (scale * sum(map(measure, calls)) for measure in (summing.busy, summing.span))
+    return GpuTime(busy, span, kernels, len(calls), warnings)

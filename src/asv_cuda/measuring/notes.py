@@ -1,0 +1,29 @@
+"""What the timers and checks have to say about the current case, beside its value."""
+
+import warnings as python_warnings
+from collections.abc import Mapping
+
+warnings: list[str] = []
+timings: dict[float, Mapping[str, float]] = {}
+"""The seconds of each kernel, for each time that `gpu_time` has returned."""
+
+
+def warn(text: str) -> None:
+    """For the stored result and the report, and as a Python warning for a script that has neither."""
+    warnings.append(text)
+    python_warnings.warn(text, RuntimeWarning, stacklevel=3)
+
+
+def kernels_of(value: float) -> Mapping[str, float]:
+    """Those of the timing that `value` came from. Of several timings, it must be one's own seconds."""
+    matching = [
+        each
+        for seconds, each in timings.items()
+        if len(timings) == 1 or abs(value - seconds) < 1e-4 * seconds
+    ]
+    return matching[0] if matching else {}
+
+
+def clear() -> None:
+    warnings.clear()
+    timings.clear()

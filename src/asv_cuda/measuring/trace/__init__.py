@@ -1,0 +1,1 @@
+"""What the GPU did, on every stream, by its own timestamps."""

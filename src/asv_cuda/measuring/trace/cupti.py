@@ -1,0 +1,178 @@
+"""CUPTI's activity records, through ctypes, so that no compiler is needed."""
+
+import contextlib
+import ctypes
+import functools
+import struct
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...errors import NoTrace, Problem
+from ...toolchain import nvrtc
+
+# CUpti_ActivityKind
+_COPY, _SET, _KERNEL, _PEER_COPY, _MEMORY = 1, 2, 10, 22, 49
+WORK, ALLOCATIONS = (_KERNEL, _COPY, _SET, _PEER_COPY), (_MEMORY,)
+
+# Each new version of a record adds fields at its end. These are in the same places in CUDA 12 and 13.
+_KIND = struct.Struct("I")
+_KERNEL_FIELDS = struct.Struct("16xQQ60xI8xQ")  # start, end, correlationId, name
+_COPY_FIELDS = struct.Struct("4xB11xQQ12xI")  # copyKind, start, end, correlationId
+_PEER_COPY_FIELDS = struct.Struct("4xB11xQQ28xI")
+_MEMORY_FIELDS = struct.Struct("4xII4xQQQ")  # memoryOperationType, memoryKind, address, bytes, timestamp
+_COPY_NAMES = {1: "copy to the device", 2: "copy to the host", 8: "copy on the device", 10: "copy to a peer"}
+_RELEASE, _ON_DEVICE = 2, (3, 5)
+
+_OLDEST_VERSION = 24  # CUDA 12.6. Before it, a second trace of a CUDA graph crashes.
+_NO_MORE_RECORDS, _HAS_A_SUBSCRIBER, _FORCED = 12, 39, 1
+_BUFFER = 1 << 20
+
+_pointer, _size = ctypes.c_void_p, ctypes.c_size_t
+_filled: list[tuple[int, int]] = []
+_buffers: dict[int, "ctypes.Array[ctypes.c_char]"] = {}
+
+
+class Activity(NamedTuple):
+    """A kernel, a copy or a memset. Times are in nanoseconds."""
+
+    start: int
+    end: int
+    name: str
+    launch: int
+    """The same for all that one call of the driver started, as for the kernels of a graph."""
+
+
+class Allocation(NamedTuple):
+    time: int
+    address: int
+    size: int
+    """Zero where the memory was freed."""
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.allocations: list[Allocation] = []
+        self._names: dict[int, str] = {}
+
+    def drain(self) -> list[Activity]:
+        """What has run since the last call, in the order of its start. The GPU must be idle."""
+        _call("cuptiActivityFlushAll", _FORCED)
+        found, dropped = list[Activity](), _size()
+        while _filled:
+            address, valid = _filled.pop()
+            found += self._read(_buffers.pop(address), valid)
+        _call("cuptiActivityGetNumDroppedRecords", None, 0, ctypes.byref(dropped))
+        if dropped.value or any(not 0 < each.start <= each.end for each in found):
+            raise Problem(
+                "CUPTI lost some of the GPU's work. Leave it more device memory, and have the call wait for "
+                "any work that it starts on another GPU or from another thread."
+            )
+        return sorted(found)
+
+    def _read(self, buffer: "ctypes.Array[ctypes.c_char]", valid: int) -> Iterator[Activity]:
+        record, base, next_record = _pointer(), ctypes.addressof(buffer), library().cuptiActivityGetNextRecord
+        arguments = buffer, _size(valid), ctypes.byref(record)
+        while valid and (status := next_record(*arguments)) != _NO_MORE_RECORDS:
+            _check(status, "cuptiActivityGetNextRecord")
+            place = (record.value or 0) - base
+            (kind,) = _KIND.unpack_from(buffer, place)
+            if kind == _KERNEL:
+                start, end, launch, name = _KERNEL_FIELDS.unpack_from(buffer, place)
+                if name not in self._names:  # CUPTI keeps one copy of each name.
+                    self._names[name] = demangled(ctypes.string_at(name)) if name else "unnamed kernel"
+                yield Activity(start, end, self._names[name], launch)
+            elif kind in WORK:
+                fields = _PEER_COPY_FIELDS if kind == _PEER_COPY else _COPY_FIELDS
+                direction, start, end, launch = fields.unpack_from(buffer, place)
+                yield Activity(
+                    start, end, "memset" if kind == _SET else _COPY_NAMES.get(direction, "copy"), launch
+                )
+            elif kind == _MEMORY:
+                operation, where, address, size, time = _MEMORY_FIELDS.unpack_from(buffer, place)
+                if where in _ON_DEVICE:
+                    self.allocations.append(Allocation(time, address, 0 if operation == _RELEASE else size))
+
+
+@contextlib.contextmanager
+def tracing(kinds: Sequence[int] = WORK) -> Iterator[Trace]:
+    """Ends by detaching CUPTI. Launches would stay 15% slower if the trace were only switched off."""
+    subscriber = _pointer()
+    status = library().cuptiSubscribe(ctypes.byref(subscriber), _ignore, None)
+    if status == _HAS_A_SUBSCRIBER:
+        raise NoTrace(
+            "CUPTI is taken by a profiler, and serves only one client. Run without Nsight, compute-sanitizer "
+            "or cuda-gdb, and keep torch.profiler out of this process."
+        )
+    _check(status, "cuptiSubscribe", NoTrace)
+    try:
+        _call("cuptiActivityRegisterCallbacks", _give_buffer, _take_buffer)
+        for kind in kinds:
+            _check(library().cuptiActivityEnable(kind), "cuptiActivityEnable", NoTrace)
+        yield Trace()
+    finally:
+        for kind in kinds:
+            library().cuptiActivityDisable(kind)
+        library().cuptiActivityFlushAll(_FORCED)
+        library().cuptiUnsubscribe(subscriber)
+        status = library().cuptiFinalize()
+        _filled.clear()
+        _buffers.clear()
+    _check(status, "cuptiFinalize")
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """The one from NVIDIA's wheel, which PyTorch uses too, or else the system's."""
+    name = f"libcupti.so.{nvrtc.version().partition('.')[0]}"
+    wheels = (
+        Path(root, "nvidia", folder, "lib", name) for root in sys.path for folder in ("cu13", "cuda_cupti")
+    )
+    try:
+        found = ctypes.CDLL(str(next(filter(Path.exists, wheels), name)))
+    except OSError:
+        raise NoTrace(f"CUPTI is missing. {nvrtc.INSTALL}") from None
+    version = ctypes.c_uint32()
+    if not found.cuptiGetVersion(ctypes.byref(version)) and version.value < _OLDEST_VERSION:
+        raise NoTrace(f"{found._name} is older than CUDA 12.6's. {nvrtc.INSTALL}")
+    return found
+
+
+def demangled(name: bytes) -> str:
+    demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
+    demangle.restype = _pointer
+    # It would also take a C name such as "f" for the type float.
+    if name.startswith(b"_Z") and (address := demangle(name, None, None, None)):
+        name = ctypes.string_at(address)
+        ctypes.CDLL(None).free(_pointer(address))
+    return name.decode(errors="replace")
+
+
+def _call(function: str, *args: object) -> None:
+    _check(getattr(library(), function)(*args), function)
+
+
+def _check(status: int, what: str, kind: type[Problem] = Problem) -> None:
+    if status:
+        name = ctypes.c_char_p()
+        library().cuptiGetResultString(status, ctypes.byref(name))
+        cause = name.value.decode() if name.value else status
+        raise kind(f"{what} gave {cause}. CUPTI must fit the driver. {nvrtc.INSTALL}")
+
+
+@ctypes.CFUNCTYPE(None, _pointer, ctypes.c_int, ctypes.c_int, _pointer)
+def _ignore(*event: object) -> None:
+    """No callback is enabled. Subscribing is how CUPTI's clients learn of one another."""
+
+
+@ctypes.CFUNCTYPE(None, ctypes.POINTER(_pointer), ctypes.POINTER(_size), ctypes.POINTER(_size))
+def _give_buffer(address: Any, size: Any, most: Any) -> None:
+    buffer = ctypes.create_string_buffer(_BUFFER)
+    _buffers[ctypes.addressof(buffer)] = buffer
+    address[0], size[0], most[0] = ctypes.addressof(buffer), _BUFFER, 0
+
+
+@ctypes.CFUNCTYPE(None, _pointer, ctypes.c_uint32, _pointer, _size, _size)
+def _take_buffer(context: int, stream: int, address: int, size: int, valid: int) -> None:
+    _filled.append((address, valid))

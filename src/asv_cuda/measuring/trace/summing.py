@@ -1,0 +1,110 @@
+"""From the activities of many calls to the time of one. This is arithmetic, and needs no GPU."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import WrongResult
+from ...units import quantity
+from .cupti import Activity
+
+Call = Sequence[Activity]
+
+WARM_CALLS = 3
+"""Never timed. torch.compile records its graph on the third."""
+_LEAST_PERIODS = 4
+_ERROR, _DRIFT, _LEFT_OUT = 0.0025, 0.01, 0.05  # of the mean
+_RESOLUTION = 8  # nanoseconds
+_FAR_LESS, _NOTABLE, _TUNING_LAUNCHES = 4, 20_000, 3
+
+
+class Window(NamedTuple):
+    first: int
+    """The calls from this one on are timed."""
+    is_steady: bool
+
+
+def busy(call: Call) -> int:
+    """Nanoseconds in which anything ran. Work that overlaps on several streams counts once."""
+    total = reached = 0
+    for start, end, _, _ in call:
+        if end > reached:
+            total, reached = total + end - max(start, reached), end
+    return total
+
+
+def span(call: Call) -> int:
+    return max(each.end for each in call) - call[0].start if call else 0
+
+
+def window(times: Sequence[int]) -> Window:
+    """Which calls to time, given how long each kept the GPU busy, and whether their mean can be trusted yet.
+
+    The first quarter is warm-up. Where work comes every so many calls, whole periods are taken.
+    """
+    late = np.array(times[max(WARM_CALLS, len(times) // 4) :], float)
+    period = _period(late)
+    means = late[len(late) % period :].reshape(-1, period).mean(axis=1)
+    first, mean = len(times) - len(means) * period, means.mean()
+    if len(means) < _LEAST_PERIODS or not mean:
+        return Window(first, False)
+    error, (early, later) = means.std(ddof=1) / np.sqrt(len(means)), np.array_split(means, 2)
+    is_steady = (
+        error <= _ERROR * mean + _RESOLUTION
+        and abs(early.mean() - later.mean()) <= _DRIFT * mean + 4 * _RESOLUTION
+        # Much more work in the warm-up may be work that comes seldom, so look on for it.
+        and sum(times) - mean * len(times) <= _LEFT_OUT * mean * len(times) + mean * period
+    )
+    return Window(first, bool(is_steady))
+
+
+def require_work(calls: Sequence[Call]) -> None:
+    if not any(calls):
+        raise WrongResult(
+            "The call did no work on the GPU. Check that it launches some, and does not return a kept result."
+        )
+    if not any(calls[len(calls) // 2 :]):
+        raise WrongResult(
+            f"The call stopped doing work on the GPU after {sum(map(bool, calls))} of {len(calls)} calls. "
+            "If it keeps its result, clear that in `reset` of gpu_time."
+        )
+
+
+def shrinkage(first: Call, later: Sequence[Call]) -> list[str]:
+    """A warning for each kernel that took far less on every later call than on the first."""
+    longest: Counter[str] = Counter()
+    for each in (each for call in later for each in call):
+        longest[each.name] = max(longest[each.name], each.end - each.start)
+    warnings = []
+    for name, launches in Counter(each.name for each in first).items():
+        times = [each.end - each.start for each in first if each.name == name]
+        usual = max(Counter(each.name for each in call)[name] for call in later[:_LEAST_PERIODS])
+        # An autotuner launches its candidates many times, and most of them are slow.
+        then = min(times) if launches > usual + _TUNING_LAUNCHES else max(times)
+        if name not in longest and launches > _TUNING_LAUNCHES:
+            continue
+        now = longest[name] or max(map(busy, later))
+        if then > _FAR_LESS * now + _NOTABLE:
+            after = (
+                f"at most {quantity(now / 1e9, 'seconds')} after it" if longest[name] else "never ran again"
+            )
+            warnings.append(
+                f"{name:.200} took {quantity(then / 1e9, 'seconds')} on the first call, and {after}. "
+                "If the call changes its own input or keeps its result, undo that in `reset` of gpu_time."
+            )
+    return warnings
+
+
+def _period(times: NDArray[np.float64]) -> int:
+    """The least number of calls after which the times repeat, or 1."""
+    count, centred = len(times), times - times.mean()
+    if count < _LEAST_PERIODS or times.std() <= _DRIFT * times.mean():
+        return 1
+    products = np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * count)) ** 2)
+    squares, lags = np.concatenate([[0], np.cumsum(centred**2)]), np.arange(1, count // 2 + 1)
+    # The mean of (times[i] - times[i + lag]) ** 2, for every lag at once.
+    misfit = (squares[count - lags] + squares[-1] - squares[lags] - 2 * products[lags]) / (count - lags)
+    return int(next(iter(lags[misfit <= 0.05 * centred.var()]), 1))
