@@ -16,7 +16,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from asv_cuda import Kernel, gpu_time, processes
+from asv_cuda import Kernel, gpu_time, launch_cost, processes
 from asv_cuda.errors import Problem
 
 from . import run
@@ -99,8 +99,21 @@ def _in_processes(timer: str) -> list[list[list[float]]]:
     return np.transpose(found, (1, 2, 0)).tolist()
 
 
+def residue() -> float:
+    """A launch's cost after a trace, over that before. The control is a loop in Python."""
+
+    def cost() -> float:
+        return statistics.median(launch_cost(call, control=lambda: sum(range(300))).ratio for _ in range(15))
+
+    call = waiting(0)
+    before = cost()
+    gpu_time(call)
+    return cost() / before
+
+
 def check() -> bool:
-    holds = True
+    print(f"After a trace, a launch costs {(left := residue()):.3f} times what it did.")
+    holds = left < 1.05
     print("| timer | kernel | reads | error | spread | cost |\n|---|--:|--:|--:|--:|--:|")
     for timer in sys.argv[1:] or PROCESSES:
         for known, (times, costs) in zip((*MICROSECONDS, None), _in_processes(timer), strict=False):

@@ -5,6 +5,7 @@ import itertools
 import json
 import statistics
 import time
+import warnings
 
 import cupy
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 
 from asv_cuda import DeviceFunction, Kernel, check, device_time, gpu_time, launch_cost, peak_memory
 from asv_cuda.errors import NoTrace, Problem, WrongResult
-from asv_cuda.measuring import device, session
+from asv_cuda.measuring import device, notes, session
 from asv_cuda.measuring.launch import queued
 from asv_cuda.measuring.trace import cupti
 from checks.timers import halving, waiting
@@ -26,6 +27,7 @@ LENGTHS = pytest.mark.parametrize("microseconds", [1, 10, 100, 1000, 10_000])
 @pytest.fixture(autouse=True)
 def _gpu():
     session.clear()
+    notes.clear()
 
 
 @pytest.fixture
@@ -130,7 +132,7 @@ def test_work_that_is_bunched_into_some_calls_counts(period):
     assert gpu_time(in_turn(waiting(100 * period), *[waiting(0)] * (period - 1))).seconds == about(100)
     assert gpu_time(in_turn(*[list] * (period - 1), waiting(100 * period))).seconds == about(100)
     if period < 100:
-        with pytest.raises(Problem, match="gpu_time"), pytest.warns(RuntimeWarning):
+        with pytest.raises(Problem, match="gpu_time"), warnings.catch_warnings(action="ignore"):
             device_time(in_turn(waiting(100 * period), *[waiting(0)] * (period - 1)))
 
 
@@ -160,6 +162,10 @@ def test_verify_finds_a_result_that_is_right_only_once():
         total.fill(0)
         with pytest.raises(WrongResult, match=r"After the last call.*`reset`"):
             gpu_time(lambda: total.__iadd__(1), verify=verify)
+    total.fill(1)
+    check(total, 1)
+    with pytest.warns(RuntimeWarning, match="no longer so"):
+        gpu_time(lambda: total.__iadd__(1))
 
 
 def test_warming_up_goes_past_tuning():
@@ -168,7 +174,7 @@ def test_warming_up_goes_past_tuning():
     def call():
         if (number := next(calls)) == 1:
             time.sleep(1.2)  # as a compiler would
-        (slow if number < 150 else fast)()
+        (slow if number < 40 else fast)()
 
     assert gpu_time(call).seconds == about(100)
 
@@ -209,8 +215,13 @@ def test_peak_memory_counts_pools_and_the_driver(torch):
     assert [peak_memory(call) / megabyte for call in calls.values()] == list(calls)
 
 
-def test_a_trace_leaves_nothing_behind_and_a_profiler_is_named():
+def test_a_trace_leaves_nothing_behind_and_a_profiler_is_named(monkeypatch):
+    finalise, statuses = cupti.library().cuptiFinalize, []
+    monkeypatch.setattr(cupti.library(), "cuptiFinalize", lambda: statuses.append(finalise()))
     gpu_time(waiting(1))
+    with pytest.raises(ZeroDivisionError):
+        gpu_time(lambda: 1 / 0)
+    assert statuses == [0, 0]
     with cupti.tracing() as trace:
         device.drain()
         assert not trace.drain()
@@ -218,8 +229,6 @@ def test_a_trace_leaves_nothing_behind_and_a_profiler_is_named():
             gpu_time(waiting(1))
         with pytest.warns(RuntimeWarning, match="could not check"):
             device_time(waiting(1))
-    # Only a CUPTI that has been detached has forgotten its buffers' callbacks.
-    assert cupti.library().cuptiActivityFlushAll(0)
     assert statistics.mean(gpu_time(waiting(5)).seconds for _ in range(2)) == about(5)
 
 

@@ -10,7 +10,7 @@ from ..errors import WrongResult
 from ..measuring import notes
 from ..measuring.trace import summing
 
-_FIRST_LOOK, _ENOUGH, _MOST = 0.015, 1.0, 10.0  # seconds
+_FIRST_LOOK, _ENOUGH, _MOST = 0.012, 1.0, 10.0  # seconds
 _FEWEST_CALLS, _USUAL_CALLS, _ENOUGH_CALLS = 3, 16, 64
 
 
@@ -79,7 +79,13 @@ def gpu_time(
     if verify:
         _verify(verify, "last")
     summing.require_work(calls)
-    result = _summed(calls[first:], summing.shrinkage(calls[0], calls[first:]))
+    warnings = summing.shrinkage(calls[0], calls[first:])
+    if not verify and not all(holds() for holds in notes.checks.values()):
+        warnings.append(
+            "An array that `check` found right is no longer so after the timed calls. If each call changes its "
+            "own input or adds to its output, undo that in `reset`. Give `verify` to have that checked."
+        )
+    result = _summed(calls[first:], warnings)
     for text in result.warnings:
         notes.warn(text)
     notes.timings[result.seconds] = {name: each.seconds for name, each in result.kernels.items()}
@@ -115,9 +121,7 @@ def _verify(verify: Callable[[], object], which: str) -> None:
             raise WrongResult("The result is wrong: `verify` returned False.")
     except (WrongResult, AssertionError) as error:
         cure = " If each call changes its own input or adds to its output, undo that in `reset`."
-        raise WrongResult(
-            f"After the {which} call: {error or 'an assertion failed.'}" + cure * (which == "last")
-        ) from None
+        raise WrongResult(f"After the {which} call: {str(error) or 'an assertion failed.'}{cure}") from None
 
 
 def _summed(calls: Sequence[summing.Call], warnings: list[str]) -> GpuTime:

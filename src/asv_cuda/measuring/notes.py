@@ -1,11 +1,13 @@
 """What the timers and checks have to say about the current case, beside its value."""
 
 import warnings as python_warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 warnings: list[str] = []
 timings: dict[float, Mapping[str, float]] = {}
 """The seconds of each kernel, for each time that `gpu_time` has returned."""
+checks: dict[int, Callable[[], bool]] = {}
+"""For each array on the GPU that has been checked, a quick look at whether it would still pass."""
 
 
 def warn(text: str) -> None:
@@ -27,3 +29,4 @@ def kernels_of(value: float) -> Mapping[str, float]:
 def clear() -> None:
     warnings.clear()
     timings.clear()
+    checks.clear()

@@ -34,7 +34,7 @@ def require_work_between_events(call: Callable[[], object], before_each: Callabl
                 call()
                 mark()
             device.drain()
-            seen = recording.trace.drain()
+            seen = [each for each in recording.trace.drain() if each.name != queued.HOLD]
     except NoTrace as problem:
         return notes.warn(
             f"device_time could not check for work on other streams, which it misses. {problem}"

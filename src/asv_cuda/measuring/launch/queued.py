@@ -14,7 +14,7 @@ from .paths import CONTROLS
 
 # Far fewer than the launch queue holds: were it to fill behind the held stream, the host would block.
 KERNELS = 200
-_PATIENCE = 2.0
+HOLD, _PATIENCE = "hold", 2.0
 
 
 def captured(work: Callable[[], object]) -> cupy.cuda.Graph:
@@ -42,7 +42,7 @@ def held() -> Iterator[None]:
     """Nothing that the block puts on the current stream starts before the block ends. Then wait for it."""
     flags = _flags()
     flags.words[0] = flags.words[1] = 0
-    device.kernel(CONTROLS, "hold")(device.ONE, device.ONE, (flags.argument, np.uint64(_PATIENCE * 1e9)))
+    device.kernel(CONTROLS, HOLD)(device.ONE, device.ONE, (flags.argument, np.uint64(_PATIENCE * 1e9)))
     try:
         yield
     finally:
