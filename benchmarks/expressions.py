@@ -48,11 +48,11 @@ class Expression(GpuBenchmark):
         loops = PythonLoop(self.call), PythonLoop(self.control)
         return paired.shared((leaves, mode), lambda: alternate(*loops, Stage.ENQUEUE, launches=3, pairs=80))
 
-    @series(unit="seconds", version="1", limit=None)
+    @series(unit="seconds", version="2", limit=None)
     def track_enqueue(self, leaves: int, mode: str) -> float:
         return self.measured(leaves, mode).seconds
 
-    @series(unit="x control-add-1", version="1", limit=0.04)  # At 3%, one gate run in 17 is too noisy.
+    @series(unit="x control-add-1", version="2", limit=0.04)  # At 3%, one gate run in 17 is too noisy.
     def track_enqueue_ratio(self, leaves: int, mode: str) -> float:
         return self.measured(leaves, mode).ratio
 

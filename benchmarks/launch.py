@@ -11,8 +11,8 @@ from asv_cuda.measuring.launch.loops import PythonLoop, Stage
 
 from ._launches import ARGS, CONTROLS, PATHS, alternate, empty_kernel, empty_launch, proven
 
-shown = series(unit="seconds", version="1", limit=None)
-gated = series(unit="x control-launch-1", version="1", limit=0.03)
+shown = series(unit="seconds", version="2", limit=None)
+gated = series(unit="x control-launch-1", version="2", limit=0.03)
 
 # Launches a batch, and pairs of batches.
 SIZES = {Stage.SYNC: (1, 400), Stage.ASYNC: (39, 140)}
@@ -82,7 +82,7 @@ class Overhead(GpuBenchmark):
     def prepare(self, path: str, args: int) -> None:
         self.loops = empty_launch(path, args), empty_launch("native", args)
 
-    @series(unit="x native", version="1", limit=None)
+    @series(unit="x native", version="2", limit=None)
     def track_enqueue_ratio(self, path: str, args: int) -> float:
         return alternate(*self.loops, Stage.ENQUEUE, launches=5, pairs=80).ratio
 
@@ -124,7 +124,7 @@ class Tail(GpuBenchmark):
             ("tail", path), lambda: alternate(*self.loops, Stage.ENQUEUE, launches=15, pairs=48)
         )
 
-    @shown
+    @series(unit="seconds", version="1", limit=None)
     def track_p99(self, path: str) -> float:
         return self.measured(path).tail
 
@@ -139,7 +139,9 @@ class Gap(GpuBenchmark):
     def prepare(self) -> None:
         self.work = queued.back_to_back(device.load(*empty_kernel(0)), queued.KERNELS)
 
-    @shown  # It is steady within a process, but differs by 5% from one to the next.
+    @series(
+        unit="seconds", version="1", limit=None
+    )  # It is steady within a process, but differs by 5% from one to the next.
     def track_stream(self) -> float:
         return queued.seconds_once_queued(self.work) / queued.KERNELS
 
@@ -163,7 +165,7 @@ class Graph(GpuBenchmark):
     def track_enqueue(self) -> float:
         return self.measured().seconds
 
-    @series(unit="x control-graph-1", version="1", limit=0.03)
+    @series(unit="x control-graph-1", version="2", limit=0.03)
     def track_enqueue_ratio(self) -> float:
         return self.measured().ratio
 
@@ -182,6 +184,6 @@ class First(GpuBenchmark):
     def track_first(self) -> float:
         return self.measured().seconds
 
-    @series(unit="x control-module-1", version="1", limit=0.03)
+    @series(unit="x control-module-1", version="2", limit=0.03)
     def track_first_ratio(self) -> float:
         return self.measured().ratio

@@ -7,14 +7,15 @@ from asv_cuda.errors import Problem, Skip
 from asv_cuda.machine import gpus
 
 
-def run(check: Callable[[], bool]) -> None:
+def run(check: Callable[[], bool], *, opens_gpu: bool = True) -> None:
     """Exit 0 if the check holds, 1 if it does not, and 2 if it could not be made."""
     try:
         gpu = gpus.required()
-        from asv_cuda.measuring import session
-
         print(f"{gpu.name}, driver {gpu.driver}")
-        session.settle()
+        if opens_gpu:
+            from asv_cuda.measuring import session
+
+            session.settle()
         holds = check()
     except (Problem, Skip) as problem:
         print(problem, file=sys.stderr)

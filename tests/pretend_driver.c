@@ -13,3 +13,5 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) { return *value 
 int cuDriverGetVersion(int *version) { return *version = 13000, 0; }
 int nvmlInitWithFlags(int flags) { return 0; }
 int nvmlSystemGetDriverVersion(char *text, int size) { return strcpy(text, getenv("PRETEND_DRIVER")), 0; }
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) { return *active = 0; }
+int cuCtxGetCurrent(void **context) { return *context = NULL, 0; }

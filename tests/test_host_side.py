@@ -8,6 +8,7 @@ import pytest
 from asv_cuda.machine import watch
 from asv_cuda.machine.gpus import Gpu
 from asv_cuda.measuring import paired
+from asv_cuda.measuring.averaging import mean_cost
 from asv_cuda.measuring.chain import reductions
 from asv_cuda.measuring.chain.formats import FORMATS
 from asv_cuda.measuring.chain.workload import of
@@ -62,6 +63,14 @@ def test_the_ratio_cancels_drift_and_interruptions_but_not_a_slowdown():
         return batch
 
     assert paired.alternate(side(1.05), side(1.0), 64).ratio == pytest.approx(1.05, abs=0.01)
+
+
+@pytest.mark.parametrize("extra", [0.32, 2, 50])
+@pytest.mark.parametrize("period", [8, 100])
+def test_a_cost_that_only_some_calls_pay_counts_in_full_and_one_stall_does_not(period, extra):
+    calls = 1 + extra * (np.arange(1400) % period == 3)
+    stalled = calls + 3000 * (np.arange(1400) == 500)
+    assert mean_cost(stalled.reshape(-1, 5)) == pytest.approx(calls.mean(), rel=0.002)
 
 
 def test_the_generators_jump_matches_its_steps():

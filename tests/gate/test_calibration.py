@@ -1,9 +1,12 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 from asv_cuda.gate import calibration
+from asv_cuda.judge import inference
+from asv_cuda.model import Status
 from projects import ROOT, Project
 
 RECORDED = ROOT / "tests/gate/recorded_rounds.json"
@@ -17,7 +20,7 @@ def test_the_targets_hold_on_rounds_recorded_on_a_gpu(path, load, rounds):
     recording = calibration.Recording.from_json(json.loads(path.read_text())["loads"][load])
     assert recording.samples.shape[1] >= rounds
     unchanged = calibration.rates(recording, trials=1000)
-    assert unchanged["failed"] <= 0.01
+    assert unchanged["failed"] <= 0.001
     assert unchanged["no_verdict"] <= 0.05
 
     def rows(pattern):
@@ -26,13 +29,32 @@ def test_the_targets_hold_on_rounds_recorded_on_a_gpu(path, load, rounds):
     in_one_reduction = calibration.Plant([[row] for row in rows(r"warp_reduce\..*'tuned'")], 0.02)
     in_the_launcher = calibration.Plant([rows(r"launch\.Launch\.track_enqueue_ratio\('bound'")], 0.05)
     for plant in (in_one_reduction, in_the_launcher):
-        planted = calibration.rates(recording, plant, trials=1000)
+        planted = calibration.rates(recording, plant, trials=400)
         assert planted["caught"] >= 0.95
-        assert planted["blamed_others"] <= 0.01
+        assert not planted["blamed_others"]
+
+
+@pytest.mark.parametrize("high", [0.5, 0.2])
+def test_a_case_that_lands_on_one_of_two_levels_is_not_blamed(high):
+    """Each row is a run of the gate on one such case, with new processes. Every look counts."""
+    random, runs = np.random.default_rng(0), 20_000
+    before, after = (1 + 0.15 * (random.random((2, runs, 24)) < high)) * random.normal(
+        1, 0.001, (2, runs, 24)
+    )
+    yes = np.ones(runs, bool)
+    design, is_open, blamed = inference.Design(0.01 * yes, ~yes, yes, ~yes, among=1), yes, 0
+    for count in range(3, 25):
+        changes = inference.compare(design, before[:, :count], after[:, :count])
+        blamed += (is_open & (changes.status == Status.SLOWER)).sum()
+        is_open = is_open & (changes.rounds_wanted > 0)
+    assert blamed / runs <= 0.001
 
 
 def test_a_recording_replays_and_a_cut_one_is_named(tmp_path):
-    output = Project(tmp_path).cli("calibrate", "--replay", MORE)
+    content = json.loads(MORE.read_text())
+    content["loads"]["loaded"]["cases"] = content["loads"]["loaded"]["cases"][-40:]  # One limit is quicker.
+    (tmp_path / "some.json").write_text(json.dumps(content))
+    output = Project(tmp_path).cli("calibrate", "--replay", "some.json")
     assert ("MISSED" in output, "2% in a case with a limit of 1% is caught" in output) == (False, True)
     (tmp_path / "cut.json").write_bytes(RECORDED.read_bytes()[:999])
     assert "cut.json is not a whole recording" in Project(tmp_path).cli(

@@ -15,7 +15,7 @@ def track_time():
         log.write("watched ")
         hot = log.seek(0) or log.read().count("watched") <= 3
     seen = {"clock_hz": 1, "clock_faults": [], "throttling": ["thermal slowdown"] * hot, "other_processes": 0}
-    session = types.SimpleNamespace(is_started=lambda: True, conditions=lambda: seen, finish=lambda: None)
+    session = types.SimpleNamespace(is_started=lambda: True, conditions=lambda: seen)
     sys.modules["asv_cuda.measuring.session"] = session
     return 9.0 if hot else 1.0
 """
@@ -25,7 +25,7 @@ def test_two_percent_is_blamed_after_a_second_look_and_nothing_else_is(toy, gate
     toy.branch().set_values(a=1.02e-6, b=1.5e-6, raw=9e-6)
     report = gate(toy, status=1)
     assert report["blamed"] == [A]
-    assert (report["cases"][A]["rounds"], report["cases"]["toy.Toy.track_time('peer')"]["rounds"]) == (12, 6)
+    assert (report["cases"][A]["rounds"], report["cases"]["toy.Toy.track_time('peer')"]["rounds"]) == (8, 1)
     assert report["cases"]["toy.Toy.track_time('b')"]["status"] == "faster"
     for text in (report["output"], report["markdown"]):
         assert text.index("Blamed") < text.index("1.02 µs") < text.index("Faster") < text.index("only shown")
@@ -52,9 +52,9 @@ def test_a_disturbed_round_is_taken_again_and_its_values_are_dropped(toy, gate, 
     toy.commit()
     toy.branch().set_values(count=1)
     report = gate(toy, "-b", "watched|count", status=1)
-    assert "3 disturbed round(s) were taken again. The first: The GPU was throttled" in report["output"]
+    assert "2 disturbed round(s) were taken again. The first: The GPU was throttled" in report["output"]
     watched = report["cases"]["watched.track_time"]
-    assert (watched["status"], watched["rounds"], watched["interval"]) == ("unchanged", 6, [0, 0])
+    assert (watched["status"], watched["rounds"], watched["interval"]) == ("unchanged", 3, [0, 0])
 
 
 @pytest.mark.parametrize(

@@ -12,21 +12,25 @@ from asv_cuda.gate.comparison import Comparison
 from asv_cuda.judge import inference, trailers
 from asv_cuda.judge.verdict import Judge
 from asv_cuda.model import Cause, Missing, Series, Status, Value, Verdict
+from asv_cuda.rounds.sampler import Sampler
 from asv_cuda.rounds.side import Side, Suite
 
 SKIP, CRASH, WRONG = (Missing(cause, f"made-up {cause}") for cause in Cause)
 TOY = Series("toy", "seconds", "1", 0.01, {"case": ["a", "b", "peer"]}, control={"case": ["peer"]})
 
 
-class Scripted:
+class Scripted(Sampler):
     """Gives each case its script's outcomes in turn, again and again."""
 
     def __init__(self, scripts, throttled=False):
+        super().__init__(interpreter=None)
+        self.start_spares = lambda *_: None
         self.scripts = {name: itertools.cycle(each) for name, each in scripts.items()}
         self.seen = {"clock_faults": [], "throttling": ["heat"] * throttled, "other_processes": 0}
 
-    def measure(self, case):
+    def turns(self, case, core):
         outcome = next(self.scripts[case.params[0]])
+        yield True
         return outcome if isinstance(outcome, Missing) else Value(outcome)
 
     def end_round(self):
@@ -62,7 +66,7 @@ def once(outcome, otherwise, at=2):
         ([1], [1.008], Status.UNCHANGED, Verdict.PASS),
         ([1], [1.02], Status.SLOWER, Verdict.FAIL),
         ([1], [0.98], Status.FASTER, Verdict.PASS),
-        ([1], [1.05] * 6 + [1] * 18, Status.NOISY, Verdict.NONE),
+        ([1], [1.05] * 3 + [1.02, 1] * 11, Status.NOISY, Verdict.NONE),
         ([1], [0.7, 1.5, 0.8, 1.4, 0.9, 1.3], Status.NOISY, Verdict.NONE),
         ([1], [0.7, 0.9, 0.6, 0.95, 0.8], Status.FASTER, Verdict.PASS),
         # One disturbed process
@@ -76,7 +80,7 @@ def once(outcome, otherwise, at=2):
         ([1], once(CRASH, 2), Status.SLOWER, Verdict.FAIL),
         ([1], once(WRONG, 1), Status.LOST, Verdict.FAIL),
         # No value
-        ([1, CRASH], [1], Status.NOISY, Verdict.NONE),
+        ([1, CRASH, CRASH], [1], Status.NOISY, Verdict.NONE),
         ([1], [1, CRASH], Status.LOST, Verdict.FAIL),
         ([1], [SKIP], Status.LOST, Verdict.FAIL),
         ([CRASH], [1], Status.NEW, Verdict.PASS),
@@ -149,10 +153,16 @@ def test_trouble_on_the_machine_withholds_blame_but_does_not_spoil_a_steady_pass
 
 
 def test_the_interval_covers_the_truth_as_often_as_it_says():
-    before, after = np.exp(0.01 * np.random.default_rng(1).standard_normal((2, 4000, inference.ROUNDS)))
+    before, after = np.exp(0.01 * np.random.default_rng(1).standard_normal((2, 4000, 6)))
     yes = np.ones(4000, bool)
-    changes = inference.compare(inference.Design(0.01 * yes, ~yes, yes, ~yes), before, 1.03 * after)
+    changes = inference.compare(inference.Design(0.01 * yes, ~yes, yes, ~yes, among=1), before, 1.03 * after)
     assert np.mean((changes.low < 0.03) & (changes.high > 0.03)) == pytest.approx(0.95, abs=0.02)
+
+
+def test_rounds_go_where_the_verdict_is_in_doubt():
+    judgement, _ = judged(after=[1.02], b=[1, 1.012, 0.995, 1.004])
+    blamed, doubtful, control = (each.rounds for each in judgement.findings)
+    assert (blamed, 3 < doubtful < 24, control, judged()[1].rounds) == (8, True, 1, 3)
 
 
 def mangled(chance, series, scripts):

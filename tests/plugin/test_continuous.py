@@ -9,7 +9,7 @@ def test_a_slower_case_fails_and_stored_results_are_untouched(toy):
     toy.branch().set_values(a=1.2e-6)
     output = toy.asv(*COMPARE, status=1)
     assert "toy.Toy.track_time('a')" in output.partition("Gated:")[2]
-    assert "round 7/7" in output
+    assert "round 8" in output
     assert toy.stored() == before
 
 

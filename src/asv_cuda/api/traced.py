@@ -1,16 +1,16 @@
 """Time any call by what the GPU did for it, on every stream."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..errors import WrongResult
-from ..measuring import notes
+from ..measuring import notes, turns
 from ..measuring.trace import summing
 
 _FIRST_LOOK, _ENOUGH, _MOST = 0.012, 1.0, 10.0  # seconds
+_LOOK_IN_TURNS, _ENOUGH_IN_TURNS = 0.04, 0.3
 _FEWEST_CALLS, _USUAL_CALLS, _ENOUGH_CALLS = 3, 16, 64
 
 
@@ -82,8 +82,8 @@ def gpu_time(
     warnings = summing.shrinkage(calls[0], calls[first:])
     if not verify and not all(holds() for holds in notes.checks.values()):
         warnings.append(
-            "An array that `check` found right is no longer so after the timed calls. If each call changes its "
-            "own input or adds to its output, undo that in `reset`. Give `verify` to have that checked."
+            "An array that `check` found right is no longer so after the timed calls. If each call changes "
+            "its own input or adds to its output, undo that in `reset`. Give `verify` to have that checked."
         )
     result = _summed(calls[first:], warnings)
     for text in result.warnings:
@@ -96,23 +96,28 @@ def _until_steady(
     run_once: Callable[[], None], take: Callable[[], Sequence[summing.Call]]
 ) -> tuple[list[summing.Call], int]:
     """Double the time spent until the mean is steady. Returns every call, and the first that is timed."""
-    calls = list(take())
-    times, spent, look_at = list(map(summing.busy, calls)), 0.0, _FIRST_LOOK
+    calls, limit = list(take()), turns.limit()
+    times, spent = list(map(summing.busy, calls)), 0.0
+    look_at, enough = (_FIRST_LOOK, _ENOUGH) if limit is None else (_LOOK_IN_TURNS, _ENOUGH_IN_TURNS)
+
+    def look() -> summing.Window:
+        calls.extend(take())
+        times.extend(map(summing.busy, calls[len(times) :]))
+        return summing.window(times, limit)
+
+    turns.give()
     while True:
-        began, count = time.perf_counter() - spent, len(calls) - summing.WARM_CALLS
+        began, count = turns.clock() - spent, len(calls) - summing.WARM_CALLS
         while spent < look_at or count < (_USUAL_CALLS if spent < _ENOUGH else _FEWEST_CALLS):
+            turns.offer()
             run_once()
-            spent, count = time.perf_counter() - began, count + 1
-        calls += take()
-        times += map(summing.busy, calls[len(times) :])
-        window = summing.window(times)
+            spent, count = turns.clock() - began, count + 1
+        window = look()
         # Time that went to a late compilation does not count as enough.
-        has_had_time = spent >= _ENOUGH and (
-            count >= _ENOUGH_CALLS or sum(times[window.first :]) > spent * 5e8
-        )
-        if window.is_steady or has_had_time or spent >= _MOST:
-            return calls, window.first
-        look_at = min(2 * spent, _ENOUGH if spent < _ENOUGH else spent + _ENOUGH)
+        is_sampled = count >= _ENOUGH_CALLS or sum(times[window.first :]) / 1e9 > spent / 2
+        if window.is_steady or (spent >= enough and is_sampled) or spent >= _MOST:
+            return calls, (look() if turns.keep_pace(run_once) else window).first
+        look_at = min(2 * spent, enough if spent < enough else spent + enough)
 
 
 def _verify(verify: Callable[[], object], which: str) -> None:

@@ -10,6 +10,7 @@ from ..model import Series, is_rate
 
 STOCK_LIMIT = 0.05
 """asv's own default for `regressions_thresholds`."""
+_RAW = re.compile(r"(^|\.)(timeraw_|Timeraw[A-Z_])[^.]*$")  # These time code in a new interpreter.
 _STATIC_MODULE = "codegen."
 
 
@@ -26,9 +27,12 @@ def series_of(entry: Mapping[str, Any]) -> Series:
         axes=axes,
         exact=not is_stock and entry["exact"],
         higher_is_better=bool(entry.get("higher_is_better", is_rate(unit))),
-        needs_gpu=bool(entry.get("needs_gpu", not (is_stock or entry["name"].startswith(_STATIC_MODULE)))),
+        needs_gpu=entry.get(
+            "needs_gpu", False if entry["name"].startswith(_STATIC_MODULE) else None if is_stock else True
+        ),
         control=not is_stock and entry["control"],
         is_stock=is_stock,
+        is_timed_call=is_stock and entry.get("type") == "time" and not _RAW.search(entry["name"]),
         is_versioned=version != hashlib.sha256(entry.get("code", "").encode()).hexdigest(),
         timeout=entry.get("timeout"),
         setup_cache=entry.get("setup_cache_key"),

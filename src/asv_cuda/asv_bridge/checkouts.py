@@ -27,6 +27,7 @@ class Committed(NamedTuple):
     """From the repository's root."""
     commands: dict[str, Any] | None
     """How it is built and installed, if that differs from the working tree's."""
+    settings: configuration.GateSettings | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Project:
             self.environment_count = len(envs)
             self.environment: str = envs[place].name
         self.repository = Path(self._repo._path).resolve()
+        self.settings = configuration.GateSettings.of(vars(conf))
         self.suite = Path(conf.benchmark_dir).resolve()
         """The working tree's."""
         self.keeps_suite = self.suite.is_relative_to(self.repository)
@@ -78,7 +80,9 @@ class Project:
         commands = {key: settings.get(key, default) for key, default in _COMMANDS.items()}
         is_usable = settings.get("environment_type") == self._conf.environment_type
         differs = any(getattr(self._conf, key) != value for key, value in commands.items())
-        return Committed(suite, commands if is_usable and differs else None)
+        return Committed(
+            suite, commands if is_usable and differs else None, configuration.GateSettings.of(settings)
+        )
 
     def _environments(self, conf: Any) -> list[Any]:
         found = list(environment.get_environments(conf, self._env_spec))

@@ -3,7 +3,9 @@
 import contextlib
 import logging
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,39 @@ from asv.console import log
 from asv.plugin_manager import plugin_manager
 
 from ..errors import Problem
+from ..model import Case
 from . import slots
+from .benchmarks import STOCK_LIMIT
+
+
+@dataclass(frozen=True)
+class GateSettings:
+    gates_all: bool
+    _thresholds: Mapping[re.Pattern[str], float]
+    _branch: str
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "GateSettings":
+        if not isinstance(gates_all := settings.get("gate_all", False), bool):
+            raise Problem(
+                f'"gate_all" in asv.conf.json is {gates_all!r}. Write true or false, with no quotes.'
+            )
+        try:
+            listed = (settings.get("regressions_thresholds") or {}).items()
+            thresholds = {re.compile(pattern): float(limit) for pattern, limit in listed}
+        except (re.error, ValueError, TypeError, AttributeError) as error:
+            raise Problem(
+                f'"regressions_thresholds" in asv.conf.json cannot be read ({error}). '
+                'Give a fraction for each regular expression, as in {".*": 0.02}.'
+            ) from None
+        return cls(gates_all, thresholds, next(iter(settings.get("branches") or ()), None) or "")
+
+    def threshold(self, case: Case) -> float:
+        """As on asv's site, the largest of those whose patterns match."""
+        name = f"{case}@{self._branch}"
+        return max(
+            (limit for each, limit in self._thresholds.items() if each.match(name)), default=STOCK_LIMIT
+        )
 
 
 @contextlib.contextmanager

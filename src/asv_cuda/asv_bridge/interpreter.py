@@ -36,6 +36,8 @@ class Interpreter:
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     timeout: float = 60
     """For a benchmark that names none."""
+    has_instrument: bool = True
+    """Whether asv-cuda is sure to be importable there."""
 
     @classmethod
     def of(cls, env: Any, suite: Path) -> "Interpreter":
@@ -47,7 +49,7 @@ class Interpreter:
         # As asv does: PYTHONPATH could put the working tree's code ahead of the commit's.
         environ["PYTHONPATH"] = environ.pop("ASV_PYTHONPATH", "")
         environ["PATH"] = os.pathsep.join([str(Path(python).parent), environ.get("PATH", os.defpath)])
-        return cls(suite, python, environ, env._default_benchmark_timeout)
+        return cls(suite, python, environ, env._default_benchmark_timeout, env.tool_name == "cuda")
 
     def listing(self) -> Listing:
         with tempfile.TemporaryDirectory(prefix="asv-cuda-") as folder:

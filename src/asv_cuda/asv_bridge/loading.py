@@ -18,6 +18,11 @@ def load(suite: str, name: str, attributes: Mapping[str, Any]) -> tuple[Any, dic
     return _benchmark(suite, name, json.dumps(attributes))
 
 
+def owner(suite: str, name: str, attributes: Mapping[str, Any]) -> object:
+    """The object whose method the benchmark is, if it is one."""
+    return getattr(load(suite, name, attributes)[0].func, "__self__", None)
+
+
 @functools.cache
 def _benchmark(suite: str, name: str, attributes: str) -> tuple[Any, dict[tuple[str, ...], int]]:
     """Cached, since asv_runner reads and hashes the source each time: more than most cases take."""
@@ -59,6 +64,25 @@ def _run(benchmark: Any) -> Any:
     from asv_runner.benchmarks.mark import SkipNotImplemented
 
     try:
-        return benchmark.do_run()
+        return _time(benchmark) if hasattr(benchmark, "benchmark_timing") else benchmark.do_run()
     except SkipNotImplemented as reason:
         raise Skip(str(reason) or "it raised SkipNotImplemented") from None
+
+
+def _time(benchmark: Any) -> dict[str, list[float]]:
+    """A `time_*` benchmark. As in asv, any setup runs again before each call, whatever `number` is."""
+    from ..measuring import host_time
+
+    benchmark._load_vars()  # Its setup may have set them.
+    params, overrides = benchmark._build_params(), benchmark._attr_sources[0]
+    repeat = getattr(overrides, "repeat", None) if isinstance(overrides, type) else None
+    timed = host_time.Timed(
+        call=benchmark._param_bound_func(*params),
+        before_each=benchmark.redo_setup,
+        number=1 if benchmark._setups else benchmark.number,
+        clock=benchmark.timer,
+        warm_up=None if benchmark.warmup_time < 0 else benchmark.warmup_time,
+        # Only `-a repeat=N` and `--quick` fix the samples. The benchmark's own `repeat` was chosen for asv's.
+        samples=repeat if isinstance(repeat, int) else None,
+    )
+    return {"samples": [host_time.seconds_per_call(timed)]}

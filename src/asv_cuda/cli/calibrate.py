@@ -2,31 +2,30 @@
 
 import contextlib
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 from ..errors import Problem
-from ..gate import calibration, load
-from ..machine import gpus, watch
-from ..model import Case
-from ..rounds import suite, summary
-from ..rounds.runner import Runner
-from ..rounds.sampler import Sampler
+from ..gate import calibration, load, recorder
+from ..machine import gpus
+from ..rounds import suite
 from ..store import provenance
 from ..toolchain import versions
 from . import output
 
 _LOADS: dict[str, Any] = {"idle": contextlib.nullcontext, "loaded": load.every_core}
-_MOST_FAILED, _MOST_UNDECIDED, _LEAST_CAUGHT = 0.01, 0.05, 0.95
-_NOISIEST = 5
+_MOST_FAILED, _MOST_UNDECIDED, _LEAST_CAUGHT = 0.001, 0.05, 0.95
 
 
 def calibrate(
     rounds: Annotated[
-        int, typer.Option(min=calibration.LEAST_ROUNDS, max=1000, help="For each of idle and loaded.")
+        int,
+        typer.Option(
+            min=calibration.LEAST_PROCESSES, max=1000, help="Processes, for each of idle and loaded."
+        ),
     ] = 40,
     bench: output.BenchOption = None,
     json_file: output.JsonOption = None,
@@ -34,10 +33,11 @@ def calibrate(
         Path | None, typer.Option(metavar="FILE", help="Use the rounds that --json saved. Needs no GPU.")
     ] = None,
     folder: output.SuiteOption = None,
+    every_kind: Annotated[bool, typer.Option("--all", help="Also asv's own kinds of benchmark.")] = False,
 ) -> None:
     """Record rounds, idle and with every core loaded, and estimate how often the gate would err here."""
     try:
-        content = json.loads(replay.read_bytes()) if replay else _record(rounds, bench, folder)
+        content = json.loads(replay.read_bytes()) if replay else _record(rounds, bench, folder, every_kind)
         output.save(json_file, content)
         recordings = {name: calibration.Recording.from_json(each) for name, each in content["loads"].items()}
         if not recordings:
@@ -47,47 +47,32 @@ def calibrate(
     met = [_show(name, recording) for name, recording in recordings.items()]
     if not all(met):
         output.err.print(
-            "\nThe gate misses a target here. Quieten the machine, or widen the noisiest limits."
+            "\nThe gate misses a target here. Quieten the machine, or take the suggested limits."
         )
         raise typer.Exit(1)
 
 
-def _record(rounds: int, bench: list[str] | None, folder: Path | None) -> dict[str, Any]:
-    measured_on = provenance.machine(gpus.required(), versions.libraries())
-    interpreter = suite.interpreter(folder)
-    cases = [c for c in suite.cases(interpreter, bench) if c.series.limit is not None and not c.series.exact]
+def _record(processes: int, bench: list[str] | None, folder: Path | None, every_kind: bool) -> dict[str, Any]:
+    interpreter, gpu = suite.interpreter(folder), gpus.measured()
+    listed = suite.cases(interpreter, bench, stock=every_kind)
+    if every_kind and any(Path().glob("asv.conf.json*")):
+        from ..asv_bridge import configuration  # It imports asv, which most commands do without.
+
+        threshold = configuration.GateSettings.of(vars(configuration.load())).threshold
+        listed = [
+            replace(c, series=replace(c.series, limit=threshold(c))) if c.series.is_stock else c
+            for c in listed
+        ]
+    cases = [case for case in listed if case.series.limit is not None and not case.series.exact]
+    if any(case.series.needs_gpu for case in cases):
+        gpus.required()
     loads = {}
     for name, condition in _LOADS.items():
-        runner = Runner(Sampler(interpreter))
-        with condition(), output.progress(rounds * len(cases)) as step:
-            for _ in range(rounds):
-                runner.run_round(cases, lambda case: step(case.name))
-                if failures := summary.failures({"": runner}):
-                    raise Problem("\n".join(failures))
-        loads[name] = _as_json(runner, cases)
+        with condition(), output.progress(processes // 2 * len(cases)) as step:
+            loads[name] = recorder.record(interpreter, cases, processes // 2, step)
         for line in loads[name]["disturbances"]:
             output.err.print(f"{name}: {line}")
-    return {**measured_on, "loads": loads}
-
-
-def _as_json(runner: Runner, cases: list[Case]) -> dict[str, Any]:
-    timed = [case for case in cases if runner.samples(case)]
-    if not timed:
-        raise Problem("None of the chosen cases is both gated and timed. Widen --bench.")
-    return {
-        "disturbed": [bool(watch.disturbances([each])) for each in runner.conditions],
-        "disturbances": watch.disturbances(runner.conditions),
-        "cases": [
-            {
-                "case": str(c),
-                "limit": c.series.limit,
-                "higher_is_better": c.series.higher_is_better,
-                "control": c.is_control,
-                "samples": runner.samples(c),
-            }
-            for c in timed
-        ],
-    }
+    return {**provenance.machine(gpu, versions.libraries()), "loads": loads}
 
 
 def _show(name: str, recording: calibration.Recording) -> bool:
@@ -99,7 +84,7 @@ def _show(name: str, recording: calibration.Recording) -> bool:
         met.append(holds)
 
     def at_most(label: str, rate: float, most: float) -> None:
-        add(label, rate, f"at most {most:.0%}", rate <= most)
+        add(label, rate, f"at most {100 * most:g}%", rate <= most)
 
     unchanged = calibration.rates(recording)
     at_most("unchanged code fails", unchanged["failed"], _MOST_FAILED)
@@ -109,15 +94,15 @@ def _show(name: str, recording: calibration.Recording) -> bool:
         label = f"{100 * plant.size:g}% in a case with a limit of {100 * limit:g}% is caught"
         add(label, found["caught"], f"at least {_LEAST_CAUGHT:.0%}", found["caught"] >= _LEAST_CAUGHT)
         at_most("  and another case is blamed", found["blamed_others"], _MOST_FAILED)
-    cases, rounds = recording.samples.shape
-    output.show(f"{name}: {rounds} rounds of {cases} cases, shuffled {calibration.TRIALS} times", table)
-
-    table, spreads, limits = (
-        output.table(["case"], ["spread", "limit"]),
-        recording.spreads(),
-        recording.design.limits,
+    cases, processes = recording.samples.shape
+    output.show(
+        f"{name}: {processes // 2} rounds of {cases} cases, shuffled {calibration.TRIALS} times", table
     )
-    for index in np.argsort(-spreads / np.maximum(limits, 1e-9))[:_NOISIEST]:
-        table.add_row(recording.names[index], f"{spreads[index]:.2%}", f"{100 * limits[index]:g}%")
-    output.show("The noisiest for their limits", table)
+
+    table = output.table(["series"], ["error of one round", "limit", "suggested"])
+    for series, (limit, error, suggestion) in recording.suggested_limits().items():
+        table.add_row(
+            series, f"{error:.2%}", f"{100 * limit:g}%", f"{100 * suggestion:g}%" if suggestion else "none"
+        )
+    output.show("Limits", table)
     return all(met)

@@ -17,6 +17,13 @@ def gate(
     static_only: Annotated[
         bool, typer.Option("--static-only", help="Only the series that need no GPU.")
     ] = False,
+    every_kind: Annotated[
+        bool | None,
+        typer.Option(
+            "--all/--no-all",
+            help='Also gate asv\'s own time_*, track_*, mem_* and peakmem_*. By default, as "gate_all" says.',
+        ),
+    ] = None,
     bench: output.BenchOption = None,
     markdown_file: Annotated[
         Path | None,
@@ -38,7 +45,8 @@ def gate(
         config=config,
         patterns=bench,
         static_only=static_only,
-        progress=lambda number, cases: output.progress(2 * cases, f"Round {number}: "),
+        every_kind=every_kind,
+        progress=lambda number, cases: output.progress(cases, f"Round {number}: "),
     )
     try:
         _show(report)

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..judge import inference
-from ..judge.inference import RETAKES, ROUNDS, STAGES, Array
+from ..judge.inference import MOST_ROUNDS, RETAKES, Array
 from ..judge.limits import relative
 from ..model import Status
 
-LEAST_ROUNDS = 4 * ROUNDS
-"""Two stages on both sides, with no round used twice."""
+LEAST_PROCESSES = 24
+"""Enough pairs to blame a case with, and a few to spare."""
 TRIALS = 2000
 _LEAST_PLANT = 0.01
+_LIMITS = (0.001, 0.002, 0.003, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.5)
 
 
 class Plant(NamedTuple):
@@ -32,7 +33,9 @@ class Recording:
     design: inference.Design
     samples: Array
     disturbed: Array
-    """For each round."""
+    """For each process."""
+    is_paired: bool
+    """Whether the processes took turns, two by two. In an older recording, any two make a pair."""
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Recording":
@@ -41,17 +44,45 @@ class Recording:
         )
         control = np.array(controls, bool)
         higher = np.array([case.get("higher_is_better", False) for case in content["cases"]], bool)
-        design = inference.Design(np.array(limits, float), higher, ~control, control)
-        recording = cls(names, design, np.array(samples, float), np.array(content["disturbed"], bool))
+        design = inference.Design(np.array(limits, float), higher, ~control, control, len(names))
+        recording = cls(
+            names,
+            design,
+            np.array(samples, float),
+            np.array(content["disturbed"], bool),
+            content.get("paired", False),
+        )
         if (
             recording.samples.shape != (len(names), len(recording.disturbed))
-            or len(samples[0]) < LEAST_ROUNDS
+            or len(samples[0]) < LEAST_PROCESSES
         ):
-            raise ValueError(f"every case needs the same number of rounds, and at least {LEAST_ROUNDS}")
+            raise ValueError(f"every case needs the same number of rounds, and at least {LEAST_PROCESSES}")
         return recording
 
-    def spreads(self) -> Array:
-        return np.abs(relative(self.samples.std(axis=1, ddof=1), np.median(self.samples, axis=1)))
+    def errors(self) -> Array:
+        """The standard deviation of the change that one round finds, with the outliers pulled in."""
+        count = len(self.disturbed) // 2 * 2
+        base, head = self.samples[:, 0:count:2], self.samples[:, 1:count:2]
+        sizes = np.abs(relative(head - base, np.median(self.samples, axis=1, keepdims=True)))
+        return np.sqrt(
+            np.mean(np.minimum(sizes, np.quantile(sizes, 0.9, axis=1, keepdims=True)) ** 2, axis=1)
+        )
+
+    def suggested_limits(self) -> dict[str, tuple[float, float, float | None]]:
+        """For each gated series: its limit, its noisiest case's error, and a limit that suits that."""
+        found: dict[str, tuple[float, float, float | None]] = {}
+        errors = self.errors()
+        for row in (row for row in np.argsort(errors) if self.design.gated[row]):
+            suggestion = next((limit for limit in _LIMITS if limit >= 2.5 * errors[row]), None)
+            found[self.names[row].partition("(")[0]] = self.design.limits[row], errors[row], suggestion
+        return dict(sorted(found.items()))
+
+    def shuffled(self, random: np.random.Generator) -> Array:
+        """The processes, as [round, side]."""
+        count = len(self.disturbed) // 2 * 2
+        if not self.is_paired:
+            return random.permutation(len(self.disturbed))[:count].reshape(-1, 2)
+        return random.permutation(random.permuted(np.arange(count).reshape(-1, 2), axis=1))
 
     def plants(self) -> dict[float, Plant]:
         """For each limit in the suite: twice that limit, in one of the cases that have it."""
@@ -71,7 +102,7 @@ def rates(recording: Recording, plant: Plant | None = None, trials: int = TRIALS
         sizes = np.zeros(len(recording.names))
         if plant:
             sizes[plant.groups[random.integers(len(plant.groups))]] = plant.size
-        blamed, is_inconclusive = _trial(recording, sizes, random.permutation(len(recording.disturbed)))
+        blamed, is_inconclusive = _trial(recording, sizes, recording.shuffled(random))
         seen["failed"] += bool(blamed.any())
         seen["no_verdict"] += is_inconclusive
         seen["caught"] += bool(blamed[sizes > 0].any())
@@ -79,21 +110,21 @@ def rates(recording: Recording, plant: Plant | None = None, trials: int = TRIALS
     return {outcome: count / trials for outcome, count in seen.items()}
 
 
-def _trial(recording: Recording, sizes: Array, order: Array) -> tuple[Array, bool]:
+def _trial(recording: Recording, sizes: Array, rounds: Array) -> tuple[Array, bool]:
     """One run of the gate. It stops when the recording has no more rounds, where a real one may go on."""
-    design, retakes = recording.design, min(RETAKES, len(order) - LEAST_ROUNDS)
-    order = np.delete(order, np.flatnonzero(recording.disturbed[order])[:retakes])
-    rounds = order[: min(len(order) // 2, STAGES * ROUNDS) * 2].reshape(-1, 2)
+    design, retakes = recording.design, min(RETAKES, len(rounds) - LEAST_PROCESSES // 2)
+    rounds = np.delete(rounds, np.flatnonzero(recording.disturbed[rounds].any(axis=1))[:retakes], 0)[
+        :MOST_ROUNDS
+    ]
     base, head = (recording.samples[:, side] for side in rounds.T)
     head = head + np.abs(head) * np.where(design.higher_is_better, 1 / (1 + sizes) - 1, sizes)[:, None]
-    taken, undecided = np.zeros(len(sizes), int), np.ones(len(sizes), bool)
-    while (undecided & (taken < len(rounds))).any():
-        taken[undecided] += ROUNDS
-        unseen = np.arange(len(rounds)) >= taken[:, None]
-        changes = inference.compare(design, np.where(unseen, np.nan, base), np.where(unseen, np.nan, head))
-        undecided = changes.undecided
-    disturbed = int(recording.disturbed[rounds[: taken.max()]].sum())
-    has_moved = bool(inference.machine_faults(design, changes, disturbed=disturbed))
-    blamed = design.gated & (changes.status == Status.SLOWER) & (not has_moved)
-    is_noisy = (design.gated & (changes.status == Status.NOISY)).any()
+    status, rows, taken = np.full(len(sizes), Status.NOISY, object), np.arange(len(sizes)), 0
+    while rows.size and taken < len(rounds):
+        taken += 1
+        changes = inference.compare(design.of(rows), base[rows, :taken], head[rows, :taken])
+        status[rows], rows = changes.status, rows[changes.rounds_wanted > 0]
+    disturbed = int(recording.disturbed[rounds[:taken]].any(axis=1).sum())
+    has_moved = bool(inference.machine_faults(design, status, disturbed=disturbed))
+    blamed = design.gated & (status == Status.SLOWER) & (not has_moved)
+    is_noisy = (design.gated & (status == Status.NOISY)).any()
     return blamed, not blamed.any() and bool(has_moved or is_noisy)

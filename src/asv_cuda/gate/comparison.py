@@ -1,5 +1,6 @@
 """Measure two commits, round after round, until the judge needs no more."""
 
+import contextlib
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
@@ -10,8 +11,9 @@ from ..judge.trailers import Trailer
 from ..judge.verdict import Judge, is_given_up
 from ..machine import watch
 from ..model import Case, Judgement, Missing, Pair
-from ..rounds.side import Round, Side
-from ..units import by_text
+from ..rounds.pairing import Pairing
+from ..rounds.side import Side
+from ..units import by_text, some
 
 Progress = Callable[[int, int], AbstractContextManager[Callable[[str], None]]]
 """Takes a round's number and its count of cases, and yields a function to call before each."""
@@ -20,8 +22,11 @@ Progress = Callable[[int, int], AbstractContextManager[Callable[[str], None]]]
 class Comparison:
     def __init__(self, base: Side, head: Side, judge: Judge) -> None:
         self._base, self._head, self._judge = base, head, judge
+        self._pairing = Pairing([base, head])
         self._selected: Collection[Case] = ()
         self._retaken: list[str] = []
+        self._seen: list[list[watch.Conditions]] = []
+        """By round."""
         self.first_stage_ended = time.monotonic()
 
     def pairs(self) -> list[Pair]:
@@ -33,33 +38,49 @@ class Comparison:
 
     def run(self, selected: Sequence[Case], accepting: Sequence[Trailer], progress: Progress) -> Judgement:
         self._selected, number = set(selected), 0
-        while cases := self._judge.pending(self.pairs()):
-            number += 1
-            order = [self._head, self._base][:: 1 if number % 2 else -1]  # So that a drift cancels.
-            with progress(number, len(cases)) as step:
-                for side in order:
-                    self._take_round(
-                        side, [case for case in cases if not is_given_up(side.record(case))], step
-                    )
-            if number <= self._judge.stage:
-                self.first_stage_ended = time.monotonic()
-        seen = self._base.conditions + self._head.conditions
-        disturbed = sum(bool(watch.disturbances([each])) for each in seen)
+        with contextlib.closing(self._pairing):
+            while pending := self._judge.pending(self.pairs()):
+                # Our series share their processes, so they go first, and asv's own kinds after them.
+                ours = {case: rounds for case, rounds in pending.items() if not case.series.is_stock}
+                number, pending = number + 1, ours or pending
+                with progress(number, len(pending)) as step:
+                    self._take_round(list(pending), max(pending.values()), step)
+                if number <= self._judge.least_rounds:
+                    self.first_stage_ended = time.monotonic()
+        disturbed = sum(bool(watch.disturbances(each)) for each in self._seen)
         judgement = self._judge.judge(self.pairs(), accepting, disturbed)
-        warnings = [*watch.warnings(seen), *judgement.warnings]
-        warnings += by_text({each.case: each.warnings for each in judgement.findings})
-        if retaken := self._retaken:
-            warnings.append(f"{len(retaken)} disturbed round(s) were taken again. The first: {retaken[0]}")
-        return replace(judgement, warnings=warnings)
+        spoken = by_text({each.case: each.warnings for each in judgement.findings})
+        return replace(judgement, warnings=[*self._warnings(), *judgement.warnings, *spoken])
 
-    def _take_round(self, side: Side, cases: list[Case], step: Callable[[str], None]) -> None:
-        """The times of a disturbed round are taken again. Its counts and its failures stand."""
-        while cases:
-            taken = side.take_round(cases, lambda case: step(case.name))
-            if not (causes := watch.disturbances(taken.conditions)) or len(self._retaken) == RETAKES:
-                return side.keep(taken)
+    def _take_round(self, cases: list[Case], rounds_ahead: int, step: Callable[[str], None]) -> None:
+        """The times of a disturbed round are dropped, and so taken again. Counts and failures stand."""
+        sides = self._base, self._head
+        wanted = {case: [side for side in sides if not is_given_up(side.record(case))] for case in cases}
+        taken = self._pairing.take_round(wanted, rounds_ahead, lambda case: step(case.name))
+        causes = watch.disturbances(taken.conditions)
+        if is_dropped := bool(causes) and len(self._retaken) < RETAKES:
             self._retaken.append(causes[0])
-            standing = {c: o for c, o in taken.outcomes.items() if isinstance(o, Missing) or c.series.exact}
-            side.keep(Round(standing, []))
-            cases = [case for case in cases if case not in standing]
-        return None
+        else:
+            self._seen.append(taken.conditions)
+        for case, outcomes in taken.outcomes.items():
+            if (
+                not is_dropped
+                or case.series.exact
+                or any(isinstance(each, Missing) for each in outcomes.values())
+            ):
+                for side, outcome in outcomes.items():
+                    side.keep(case, outcome)
+
+    def _warnings(self) -> list[str]:
+        lines = watch.warnings([each for conditions in self._seen for each in conditions])
+        if retaken := self._retaken:
+            lines.append(f"{len(retaken)} disturbed round(s) were taken again. The first: {retaken[0]}")
+        if self._pairing.is_exclusive:
+            lines.append(
+                "The GPU admits one process, so the commits ran one after the other, which is noisier."
+            )
+        if apart := sorted(map(str, self._pairing.apart)):
+            lines.append(
+                f"Both commits did not fit in memory, so they ran one after the other for {some(apart)}."
+            )
+        return lines

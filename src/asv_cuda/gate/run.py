@@ -25,6 +25,7 @@ def gate(
     config: Path | None,
     patterns: Sequence[str] | None,
     static_only: bool,
+    every_kind: bool | None,
     progress: Progress,
 ) -> Report:
     """Whatever stops the run leaves it with no verdict, so that it is never taken for a regression."""
@@ -35,12 +36,14 @@ def gate(
         report.warnings += revisions.staleness(project.repository, base, head)
         gpu = None if static_only else gpus.measured()
         report.setting = f"{gpu.name if gpu else 'no GPU'}, {project.environment}"
-        before, after, warnings = sides.prepare(project, old.commit, new.commit, sides.Scope())
+        before, after, warnings = sides.prepare(project, old.commit, new.commit, sides.Scope(every_kind))
         report.warnings += warnings
         comparison = Comparison(before, after, Judge())
         pairs = {pair.case: pair for pair in comparison.pairs()}
-        cases = [case for case in select(pairs, patterns) if not (static_only and _needs_gpu(pairs[case]))]
-        if not gpu and any(_needs_gpu(pairs[case]) for case in cases):
+        cases = [
+            case for case in select(pairs, patterns) if not static_only or False in _needs_gpu(pairs[case])
+        ]
+        if not gpu and any(_needs_gpu(pairs[case]) == {True} for case in cases):
             raise Problem(
                 f"There is no GPU to time anything on: {driver.ABSENT}. `--static-only` needs none."
             )
@@ -59,7 +62,7 @@ def gate(
     return report
 
 
-def _needs_gpu(pair: Pair) -> bool:
-    """Only if both commits say so, or a branch could take a case out of the static gate."""
+def _needs_gpu(pair: Pair) -> set[bool | None]:
+    """What each commit says. If only one counted, a branch could take a case out of the static gate."""
     known = (case for side in (pair.base, pair.head) for case in (side.declared, side.measured) if case)
-    return all(case.series.needs_gpu for case in known)
+    return {case.series.needs_gpu for case in known}

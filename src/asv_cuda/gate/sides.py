@@ -4,44 +4,56 @@ Both are measured with one suite, so that an edit to a benchmark does not look l
 commit's own suite says which cases must be accounted for, and measures what that one suite cannot.
 """
 
+import functools
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ..asv_bridge.checkouts import Checkout, Project
+from ..asv_bridge.configuration import GateSettings
 from ..asv_bridge.interpreter import Interpreter, Listing
 from ..errors import MachineFault, Problem
 from ..model import Case, Series
 from ..rounds.sampler import Sampler
 from ..rounds.side import Side, Suite
+from ..units import count
 
 
 @dataclass(frozen=True)
 class Scope:
     """How a command takes the suites."""
 
-    stock_limit: Callable[[Series], float] | None = None
-    """The limit of one of asv's own benchmarks. None leaves them out."""
-    least_limit: float = 0.0
+    gates_stock: bool | None = None
+    """Whether asv's own kinds of benchmark are gated too. None leaves that to the configuration."""
+    factor_limit: float | None = None
+    """The smallest limit, and the limit of asv's own kinds. Without it they take `regressions_thresholds`."""
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
-    def cases(self, listing: Listing) -> dict[Case, Case]:
+    def cases(self, listing: Listing, settings: GateSettings) -> dict[Case, Case]:
         found: dict[Case, Case] = {}
         for series in listing.series:
-            if series.is_stock and not self.stock_limit:
-                continue
-            limit = self.stock_limit(series) if self.stock_limit and series.is_stock else series.limit
-            limit = None if limit is None else max(limit, self.least_limit)
-            found |= {case: case for case in replace(series, limit=limit).cases}
-        return found
+            with_limit = functools.cache(functools.partial(_with_limit, series))
+            for case in series.cases if self.gates_stock or not series.is_stock else ():
+                limit = series.limit
+                if series.is_stock:
+                    limit = settings.threshold(case) if self.factor_limit is None else 0
+                found[case] = with_limit(None if limit is None else max(limit, self.factor_limit or 0)).cases[
+                    case.index
+                ]
+        return {case: case for case in found.values()}
+
+
+def _with_limit(series: Series, limit: float | None) -> Series:
+    return replace(series, limit=limit)
 
 
 class _Commit:
     def __init__(self, project: Project, commit: str, *, is_base: bool) -> None:
         self.is_base, lane = is_base, 0 if is_base else 1
         committed = project.committed(commit) if project.keeps_suite else None
+        self.settings = (committed and committed.settings) or project.settings
         self._own: Checkout | None = None
         if committed and committed.commands:
             self._own = project.install(commit, lane + 2, committed.commands)
@@ -65,9 +77,15 @@ class _Commit:
             # A suite that was broken on the base must not block its fix.
             warnings.append(f"{name} cannot be imported on the base, so it has no cases there:\n{cause}")
         suites = [
-            Suite(Sampler(interpreter, scope.attributes), scope.cases(listing))
+            Suite(Sampler(interpreter, scope.attributes), scope.cases(listing, self.settings))
             for interpreter, listing in zip(interpreters, listings, strict=True)
         ]
+        if not (self.is_base or scope.gates_stock) and (
+            left_out := sum(each.is_stock for each in listings[0].series)
+        ):
+            warnings.append(
+                f"{count(left_out, 'benchmark')} of asv's own kinds left out. --all gates them too."
+            )
         return Side(suites, suites[-1].cases if self.digest else {}, is_base=self.is_base)
 
     def _own_listing(self, interpreter: Interpreter) -> Listing:
@@ -85,6 +103,8 @@ class _Commit:
 def prepare(project: Project, base: str, head: str, scope: Scope) -> tuple[Side, Side, list[str]]:
     """The base's side, the head's, and what the reader should know about their suites."""
     old, new = _Commit(project, base, is_base=True), _Commit(project, head, is_base=False)
+    if scope.gates_stock is None:  # A branch cannot turn it off for itself.
+        scope = replace(scope, gates_stock=any(each.settings.gates_all for each in (project, old, new)))
     shared, working, warnings = project.suite, _digest(project.suite), list[str]()
     if new.suite and new.digest and working != new.digest and working in (None, old.digest):
         shared = new.suite

@@ -1,6 +1,6 @@
 """Decide, from paired rounds, which timed cases have changed. Arrays are [case] or [case, round]."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +11,13 @@ from .limits import is_past, relative
 
 Array = NDArray[Any]
 
-ROUNDS = 6
-"""In one stage. A case that is still undecided takes another stage, up to STAGES."""
-STAGES = 4
+LEAST_ROUNDS, MOST_ROUNDS = 3, 24
+"""For a gated case. A round is one pair of processes."""
+_ROUNDS_TO_BLAME, _ROUNDS_TO_SHOW = 8, 3
 RETAKES = 6
 """How many disturbed rounds a run throws away and takes again. Any more are kept, and count against it."""
-_FALSE_ALARMS = 0.005  # a run, over all its cases
+_FALSE_ALARMS = 0.001  # a run, over all its cases
+_TWO_LEVELS = 5e-5  # for one case
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,14 @@ class Design:
     gated: Array
     control: Array
     """The controls that have a limit. A case that is neither this nor gated is only shown."""
-    stage: int = ROUNDS
+    among: int
+    """How many cases share the run's chance of a false alarm."""
+    least_rounds: int = LEAST_ROUNDS
+
+    def of(self, rows: Array) -> "Design":
+        columns = (each[rows] for each in (self.limits, self.higher_is_better, self.gated, self.control))
+        limits, higher_is_better, gated, control = columns
+        return replace(self, limits=limits, higher_is_better=higher_is_better, gated=gated, control=control)
 
 
 @dataclass(frozen=True)
@@ -36,8 +44,8 @@ class Changes:
     """The value's relative change. `low` and `high` are its 95% interval."""
     low: Array
     high: Array
-    undecided: Array
-    """Whether another stage should be taken."""
+    rounds_wanted: Array
+    """How many more are likely to be needed. Zero for a case that is decided."""
 
 
 class _Worsening(NamedTuple):
@@ -49,43 +57,64 @@ class _Worsening(NamedTuple):
 
 
 def compare(design: Design, before: Array, after: Array) -> Changes:
-    """Each case's rounds come first in its row, and NaN fills the rest. It needs two rounds or more.
+    """Each case's rounds come first in its row, and NaN fills the rest.
 
-    A case is slower if it is past its limit, surely not unchanged, and past the limit again on fresh rounds.
-    It is unchanged only if its whole interval is on the good side of the limit.
+    A gated case is unchanged as soon as its whole interval is on the good side of its limit. It is slower
+    if it is past the limit, surely not unchanged, and past the limit again on fresh rounds. Any other case
+    takes one round, and more only if it seems to have moved.
     """
-    flip, limits = design.higher_is_better, design.limits
+    flip, limits, least = design.higher_is_better, design.limits, design.least_rounds
     cheap, dear = np.where(flip[:, None], after, before), np.where(flip[:, None], before, after)
     is_watched, rounds = design.gated | design.control, np.isfinite(before).sum(axis=1)
-    among = max(1, int(is_watched.sum()))
+    among = max(1, design.among)
     worse = _worsening(cheap, dear, among)
-    # The first stage picked the suspect, so it is biased against it: the later rounds must agree alone.
-    fresh = _worsening(cheap[:, design.stage :], dear[:, design.stage :], among).estimate
-    is_confirmed = is_past(fresh, limits) | ~is_watched
-    is_better = worse.estimate < -limits / (1 + limits)
+    is_worse, is_better = is_past(worse.estimate, limits), worse.estimate < -limits / (1 + limits)
+    # The first rounds picked the suspect, so they are biased against it: the later ones must agree alone.
+    fresh = _worsening(cheap[:, least:], dear[:, least:], among).estimate
+    steps = relative(dear - cheap, cheap)
+    is_slower = (
+        worse.is_sure & is_past(fresh, limits) & _most_agree(is_past(steps, limits[:, None] / 2), rounds)
+    )
+    is_faster = worse.is_sure & _most_agree(is_past(-steps, limits[:, None] / 2), rounds)
 
     status = np.full(len(limits), Status.NOISY, object)
-    status[~is_past(worse.high, limits) & (rounds > 1)] = Status.UNCHANGED
-    status[worse.is_sure & is_past(worse.estimate, limits) & is_confirmed] = Status.SLOWER
-    status[is_better & (worse.is_sure | (design.gated & (worse.high < 0)))] = Status.FASTER
-
-    has_moved = is_better | is_past(worse.estimate, limits)
-    undecided = (is_watched & has_moved & (rounds <= design.stage)) | (
-        design.gated & (status == Status.NOISY) & (rounds < STAGES * design.stage)
+    is_within = np.where(
+        design.gated, (rounds >= least) & ~is_past(worse.high, limits), ~is_worse & ~is_better
     )
+    status[is_within] = Status.UNCHANGED
+    status[is_worse & np.where(is_watched, is_slower, worse.low > 0)] = Status.SLOWER
+    status[is_better & np.where(design.control, is_faster, (worse.high < 0) & (rounds >= least))] = (
+        Status.FASTER
+    )
+
+    most = np.select([design.gated, design.control], [MOST_ROUNDS, _ROUNDS_TO_BLAME], _ROUNDS_TO_SHOW)
+    likely = np.select(
+        [rounds < least, is_worse & (rounds < _ROUNDS_TO_BLAME)], [least, _ROUNDS_TO_BLAME], rounds + 2
+    )
+    wanted = np.where(status == Status.NOISY, np.minimum(likely, most) - rounds, 0).clip(0)
     estimate, *ends = (np.where(flip, _as_change_of_rate(each, dear, cheap), each) for each in worse[:3])
-    return Changes(status, estimate, np.fmin(*ends), np.fmax(*ends), undecided)
+    return Changes(status, estimate, np.fmin(*ends), np.fmax(*ends), wanted)
 
 
-def machine_faults(design: Design, changes: Changes, *, disturbed: int) -> list[str]:
+def machine_faults(design: Design, status: Array, *, disturbed: int) -> list[str]:
     """Why no time can be blamed on the commit. `disturbed` counts the kept rounds that saw trouble."""
-    slower = changes.status == Status.SLOWER
+    slower = status == Status.SLOWER
     found = []
-    if moved := int((design.control & (slower | (changes.status == Status.FASTER))).sum()):
+    if moved := int((design.control & (slower | (status == Status.FASTER))).sum()):
         found.append(f"The machine moved: {moved} control case(s) changed, which no commit can cause.")
-    if disturbed > _trimmed(design.stage) and (design.gated & slower).any():
+    if disturbed > _trimmed(_ROUNDS_TO_BLAME) and (design.gated & slower).any():
         found.append(f"Some cases were slower, but the GPU was disturbed in {disturbed} rounds.")
     return found
+
+
+def _most_agree(agrees: Array, rounds: Array) -> Array:
+    """Whether more rounds agree than could by chance where each process lands on one of two levels.
+
+    Such a case shows the same change in one round of four, and a few of those in a row have no spread at all.
+    """
+    from scipy.special import bdtrc
+
+    return bdtrc(agrees.sum(axis=1) - 1, rounds, 0.25) <= _TWO_LEVELS
 
 
 def _worsening(cheap: Array, dear: Array, among: int) -> _Worsening:
@@ -98,6 +127,8 @@ def _worsening(cheap: Array, dear: Array, among: int) -> _Worsening:
     estimate, low, high = np.full((3, len(cheap)), np.nan)
     found = _Worsening(estimate, low, high, np.zeros(len(cheap), bool))
     counts = np.isfinite(cheap).sum(axis=1)
+    if cheap.size:  # One round has no interval.
+        estimate[counts == 1] = relative(dear - cheap, cheap)[counts == 1, 0]
     for count in np.unique(counts[counts > 1]):
         rows = counts == count
         old, new = cheap[rows, :count], dear[rows, :count]

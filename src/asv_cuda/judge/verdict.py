@@ -22,19 +22,21 @@ def is_given_up(record: Record) -> bool:
 
 @dataclass(frozen=True)
 class Judge:
-    stage: int = inference.ROUNDS
-    """Rounds in a stage."""
+    least_rounds: int = inference.LEAST_ROUNDS
+    """For a gated case that is timed."""
     uses_statistics: bool = True
-    """Otherwise one stage is taken, and its medians are compared as if they were exact."""
+    """Otherwise only those rounds are taken, and their medians are compared as if they were exact."""
     shown_limit: float = 0.03
     """Below this, a change in a time that is only shown is not worth a row."""
 
-    def pending(self, pairs: Sequence[Pair]) -> list[Case]:
-        """The cases that need another round."""
+    def pending(self, pairs: Sequence[Pair]) -> dict[Case, int]:
+        """The cases that need another round, each with how many it is likely to need."""
         timed = self._timed(pairs)
         changes = inference.compare(self._design(timed), *_samples(timed))
-        undecided = {pair.case for pair, is_so in zip(timed, changes.undecided, strict=True) if is_so}
-        return [pair.case for pair in pairs if self._needs_round(pair, pair.case in undecided)]
+        wanted = dict(zip((pair.case for pair in timed), changes.rounds_wanted.tolist(), strict=True))
+        return {
+            pair.case: more for pair in pairs if (more := self._rounds_wanted(pair, wanted.get(pair.case, 0)))
+        }
 
     def judge(
         self, pairs: Sequence[Pair], accepting: Sequence[Trailer] = (), disturbed: int = 0
@@ -43,7 +45,7 @@ class Judge:
         timed = self._timed(pairs)
         design = self._design(timed)
         changes = inference.compare(design, *_samples(timed))
-        faults = inference.machine_faults(design, changes, disturbed=disturbed)
+        faults = inference.machine_faults(design, changes.status, disturbed=disturbed)
         rows = {pair.case: row for row, pair in enumerate(timed)}
         findings, inconclusive = [], list(faults)
         for pair in pairs:
@@ -68,22 +70,21 @@ class Judge:
         return shown if case.series.limit is None else case.series.limit
 
     def _least_rounds(self, pair: Pair) -> int:
-        return 1 if _is_exact(pair) else self.stage
+        return self.least_rounds if _strictest(pair).is_gated and not _is_exact(pair) else 1
 
-    def _needs_round(self, pair: Pair, is_undecided: bool) -> bool:
+    def _rounds_wanted(self, pair: Pair, by_statistics: int) -> int:
         sides = [side for side in (pair.base, pair.head) if not is_given_up(side)]
         if not pair.is_selected or not sides or _is_wrong(pair.head):
-            return False
+            return 0
         if all(side.outcomes and not side.values and not side.failure for side in sides):
             # A skip is tried again only where it would make the case new or lost.
-            return bool(pair.base.values or pair.head.values)
+            return int(bool(pair.base.values or pair.head.values))
         if len(sides) == 1:
-            return not sides[0].values
-        rounds, least = len(pair.samples), self._least_rounds(pair)
-        return rounds < least or rounds % least > 0 or is_undecided
+            return int(not sides[0].values)
+        return max(self._least_rounds(pair) - len(pair.samples), by_statistics)
 
     def _timed(self, pairs: Sequence[Pair]) -> list[Pair]:
-        if not self.uses_statistics or self.stage < 2:
+        if not self.uses_statistics or self.least_rounds < 2:
             return []
         return [pair for pair in pairs if _is_comparable(pair) and not _is_exact(pair)]
 
@@ -94,13 +95,16 @@ class Judge:
             higher_is_better=np.array([case.series.higher_is_better for case in cases], bool),
             gated=np.array([case.is_gated for case in cases], bool),
             control=np.array([case.is_control and case.series.limit is not None for case in cases], bool),
-            stage=self.stage,
+            among=sum(case.series.limit is not None for case in cases),
+            least_rounds=self.least_rounds,
         )
 
     def _with_values(self, pair: Pair, found: Finding, excused: bool) -> Finding:
         """Trouble on the machine excuses a time, but not a count, a wrong result or a lost case."""
         is_gated, is_whole = found.case.is_gated, found.rounds >= self._least_rounds(pair)
-        note = next((f"the base gave no value once: {each.reason}" for each in pair.base.misses), None)
+        note = next(
+            (f"the base gave no value in one process: {each.reason}" for each in pair.base.misses), None
+        )
         if is_gated and found.status is Status.SLOWER and is_whole:
             return replace(found, note=note, verdict=Verdict.NONE if excused else Verdict.FAIL)
         if miss := pair.head.failure or next(iter(pair.head.misses), None):

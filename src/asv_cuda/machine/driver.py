@@ -9,13 +9,14 @@ from pathlib import Path
 
 from ..errors import Problem
 
+_NAME = "libcuda.so.1"
 ABSENT = "there is no NVIDIA driver"
 REQUIRE = "ASV_CUDA_REQUIRE_GPU"
 
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    return ctypes.CDLL("libcuda.so.1")
+    return ctypes.CDLL(_NAME)
 
 
 def is_installed() -> bool:
@@ -56,7 +57,7 @@ def cuda_version() -> int:
 
 
 @functools.cache
-def open_early() -> None:
+def open_early() -> threading.Thread:
     """Create the first GPU's context in the background. That takes as long as importing CuPy does."""
 
     def retain() -> None:
@@ -64,4 +65,30 @@ def open_early() -> None:
             if not library().cuInit(0):
                 library().cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0)
 
-    threading.Thread(target=retain, daemon=True).start()
+    (thread := threading.Thread(target=retain, daemon=True)).start()
+    return thread
+
+
+def is_open() -> bool:
+    """Whether this process has a context on the first GPU, whichever library made it."""
+    flags, is_active = ctypes.c_uint(), ctypes.c_int()
+    if loaded := _loaded():
+        loaded.cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(is_active))
+    return bool(is_active.value)
+
+
+def drain() -> None:
+    """Wait for all of this thread's GPU, if it has used one. The case's own timeout is the deadline."""
+    context = ctypes.c_void_p()
+    if (loaded := _loaded()) and not loaded.cuCtxGetCurrent(ctypes.byref(context)) and context:
+        check(loaded.cuCtxSynchronize(), "Work that was left running on the GPU")
+
+
+def _loaded() -> ctypes.CDLL | None:
+    """The driver, if anything in this process has loaded it."""
+    if not library.cache_info().currsize:
+        try:
+            ctypes.CDLL(_NAME, os.RTLD_NOLOAD)
+        except OSError:
+            return None
+    return library()

@@ -52,6 +52,9 @@ def disturbances(seen: Sequence[Conditions]) -> list[str]:
 class Watch:
     """What has been seen so far. None means that NVML would not say."""
 
+    siblings = 0
+    """How many other processes on the GPU belong to the same command, and are stopped while this one runs."""
+
     def __init__(self, uuid: str) -> None:
         self.throttling: list[str] | None = None
         self.other_processes: int | None = None
@@ -69,6 +72,6 @@ class Watch:
                 now = {name for bit, name in _THROTTLES.items() if reasons & bit}
                 self.throttling = sorted(now.union(self.throttling or ()))
             # Counted, not matched: NVML's process ids are the host's, and ours may be a container's.
-            others = len(pynvml.nvmlDeviceGetComputeRunningProcesses(handle)) - 1
+            others = len(pynvml.nvmlDeviceGetComputeRunningProcesses(handle)) - 1 - self.siblings
             self.other_processes = max(others, self.other_processes or 0)
         self._next = time.monotonic() + _INTERVAL

@@ -9,6 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from . import turns
+from .averaging import mean_cost
+
 Batch = Callable[[], Sequence[float]]
 """Runs a short batch, and returns the clock's reading before its first call and after each."""
 
@@ -26,16 +29,11 @@ class Paired:
 
     @property
     def seconds(self) -> float:
-        return float(np.median(self.subject.mean(axis=1)))
+        return mean_cost(self.subject)
 
     @property
     def ratio(self) -> float:
-        """The median ratio at each place in a batch, weighted by the control's time there.
-
-        Most batches hold a call that the host interrupted, so a ratio of whole batches is far noisier.
-        """
-        ratios = np.median(self.subject / self.control, axis=0)
-        return float(np.average(ratios, weights=np.median(self.control, axis=0)))
+        return self.seconds / mean_cost(self.control)
 
     @property
     def tail(self) -> float:
@@ -56,6 +54,8 @@ def alternate(subject: Batch, control: Batch, pairs: int) -> Paired:
     gc.disable()  # A collection costs what earlier cases left on the heap.
     try:
         for order in coin.choices([(0, 1), (1, 0)], k=_WARM_PAIRS + pairs):
+            if turns.offer():  # The other commit has had the core and the GPU.
+                subject(), control()
             for side in order:
                 stamps[side].append(batches[side]())
     finally:

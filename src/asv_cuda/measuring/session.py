@@ -9,6 +9,7 @@ import pynvml
 from ..errors import DeviceHang, MachineFault
 from ..machine import driver, gpus
 from ..machine.watch import Conditions, Watch
+from ..toolchain import headers
 from . import device
 from .clocks import audit, timers
 from .memory import flushing, usage
@@ -36,6 +37,12 @@ def start() -> _Session:
     return _Session()
 
 
+def load() -> None:
+    """The slow part of `start` that does not touch the GPU, and so may run beside other processes."""
+    headers.fingerprint()
+    pynvml.nvmlInit()
+
+
 def is_started() -> bool:
     return start.cache_info().currsize > 0
 
@@ -61,11 +68,6 @@ def settle() -> None:
     device.wait()
     device.drain()
     session.last_busy = time.monotonic()
-
-
-def finish() -> None:
-    """Wait for what a case has left running, so that neither its load nor its fault falls to the next."""
-    device.drain()
 
 
 def is_sound() -> bool:

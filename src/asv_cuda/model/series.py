@@ -24,10 +24,13 @@ class Series:
     """Each parameter's values, as their reprs."""
     exact: bool = False
     higher_is_better: bool = False
-    needs_gpu: bool = True
+    needs_gpu: bool | None = True
+    """None if that is not known, as for most of asv's own kinds."""
     control: bool | Mapping[str, Sequence[str]] = False
     is_stock: bool = False
     """Whether it is one of asv's own kinds, such as `time_*`, which `series` did not declare."""
+    is_timed_call: bool = False
+    """Whether it is a `time_*` benchmark."""
     is_versioned: bool = True
     """False where the version is only a digest of the source, which any edit changes."""
     timeout: float | None = None

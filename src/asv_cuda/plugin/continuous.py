@@ -16,11 +16,12 @@ from asv_runner.console import color_print
 from .. import git
 from ..errors import Problem
 from ..model import Judgement, Status, Verdict, select
+from ..units import count
 
 if TYPE_CHECKING:
     from ..judge.verdict import Judge
 
-ROUNDS = 7
+_APPENDED_ROUNDS = 7
 _QUICK = {"number": 1, "repeat": 1, "warmup_time": 0, "rounds": 1}
 
 
@@ -45,13 +46,11 @@ def _compare(
 
     @contextlib.contextmanager
     def progress(number: int, cases: int) -> Iterator[Callable[[str], None]]:
-        if number <= judge.stage:
-            log.info(f"Benchmarking round {number}/{judge.stage}")
-        elif (number - 1) % judge.stage == 0:
-            log.info(f"More rounds, for {cases} undecided case(s)")
+        if number in (1, 2, 3, 5, 8, 12, 20, 30, 50):
+            log.info(f"Benchmarking round {number}: {count(cases, 'case')}")
         yield lambda name: log.dot()
 
-    scope = sides.Scope(lambda series: 0.0, judge.shown_limit, options["attribute"])
+    scope = sides.Scope(True, judge.shown_limit, options["attribute"])
     patterns = [options["bench"]] if isinstance(options.get("bench"), str) else options.get("bench")
     found = {}
     for place in range(Project(conf, options.get("env_spec")).environment_count):
@@ -82,12 +81,13 @@ def _run(conf: Any, branch: str | None = None, base: str | None = None, **option
     branch = branch or conf.branches[0]
     old, new = _commits(repo, base, branch)
     attribute = {
-        "rounds": ROUNDS,
         **(options.get("attribute") or {}),
         **(_QUICK if options.get("quick") else {}),
     }
     least = max(0.0, round((options.get("factor") or 1.1) - 1, 12))
-    judge = Judge(max(1, int(attribute["rounds"])), options.get("use_stats", True), least)
+    judge = Judge(
+        max(1, int(attribute.get("rounds", Judge.least_rounds))), options.get("use_stats", True), least
+    )
     try:
         for name in filter(None, (base, branch)):
             revisions.require_one_meaning(Path(repo._path), name)
@@ -110,7 +110,7 @@ def _run(conf: Any, branch: str | None = None, base: str | None = None, **option
         Run.run(
             conf,
             range_spec=[new, old],
-            attribute=attribute,
+            attribute={"rounds": _APPENDED_ROUNDS, **attribute},
             **{k: options[k] for k in passed if k in options},
         )
     titles = [

@@ -1,6 +1,10 @@
 """The parent's end of one measuring process."""
 
+import contextlib
 import json
+import os
+import signal
+import weakref
 from collections.abc import Mapping
 from multiprocessing import Pipe
 from typing import Any
@@ -10,26 +14,54 @@ from ..processes import Child, late
 
 
 class Process:
-    def __init__(self, interpreter: Interpreter) -> None:
+    _alive: "weakref.WeakSet[Process]" = weakref.WeakSet()
+
+    def __init__(self, interpreter: Interpreter, *, is_stock: bool) -> None:
+        """One of asv's own kinds of benchmark finds the environment that asv would give it."""
         self._pipe, theirs = Pipe()
+        self._group: int | None = None
+        self._uses_gpu = False
         # -P keeps the working directory off the import path.
         command = [interpreter.python, "-P", "-m", f"{__package__}.worker", str(theirs.fileno())]
         # NumPy would start a spinning thread for each core, beside the one being timed.
-        environ = {"OPENBLAS_NUM_THREADS": "1", **interpreter.environ}
+        environ = {**({} if is_stock else {"OPENBLAS_NUM_THREADS": "1"}), **interpreter.environ}
         with theirs:
             self._child = Child([*command, str(interpreter.suite)], environ, pass_fds=[theirs.fileno()])
+        self._alive.add(self)
 
-    def ask(self, request: Mapping[str, Any], deadline: float) -> Any:
-        """Raises `Problem` if the process dies or is late. It is then of no more use."""
+    def send(self, request: Mapping[str, Any]) -> None:
+        """It is told how many of the other processes on the GPU are ours."""
+        siblings = sum(each._uses_gpu for each in self._alive if each is not self)
+        self._signal(signal.SIGCONT)
+        with contextlib.suppress(OSError):  # `receive` says why it has gone.
+            self._pipe.send_bytes(json.dumps({**request, "siblings": siblings}).encode())
+
+    def receive(self, deadline: float, whole: float | None = None) -> dict[str, Any]:
+        """Raises `Problem` if the process dies, or is late. `whole` is the deadline that is then named."""
         try:
-            self._pipe.send_bytes(json.dumps(request).encode())
-            if self._pipe.poll(deadline):
-                return json.loads(self._pipe.recv_bytes())
+            if not self._pipe.poll(max(deadline, 0)):
+                raise late(whole or deadline)
+            reply = json.loads(self._pipe.recv_bytes())
         except (EOFError, OSError):
             raise self._child.ending() from None
-        raise late(deadline)
+        self._group, self._uses_gpu = reply["group"], reply["uses_gpu"]
+        return reply
+
+    def pause(self) -> None:
+        """Stop it, with its threads and its children, until the next `send`."""
+        self._signal(signal.SIGSTOP)
 
     def close(self) -> None:
         """Kill it, with all that it started, and wait until it has let go of the GPU."""
+        self._alive.discard(self)
         with self._pipe:
             self._child.close()
+
+    def kill(self) -> None:
+        """Begin to close it. Letting go of a GPU takes a while, and several processes can do that at once."""
+        self._signal(signal.SIGKILL)
+
+    def _signal(self, number: int) -> None:
+        if self._group:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._group, number)

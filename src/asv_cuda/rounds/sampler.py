@@ -1,7 +1,8 @@
 """Take one value of a case, from the process of the current round."""
 
 import tempfile
-from collections.abc import Mapping
+import time
+from collections.abc import Generator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,10 @@ from ..errors import MachineFault, Problem
 from ..machine.watch import Conditions
 from ..model import Case, Cause, Missing, Outcome, Series, Value
 from .process import Process
+from .spares import Spares
+
+Turns = Generator[bool, bool, Outcome]
+"""A case that is being measured. After each turn it says whether it has enough, and is told if both have."""
 
 
 class Sampler:
@@ -17,6 +22,7 @@ class Sampler:
 
     def __init__(self, interpreter: Interpreter, attributes: Mapping[str, Any] | None = None) -> None:
         """`attributes` override those of every benchmark, as asv's `-a` does."""
+        self.spares = Spares(interpreter)
         self._interpreter, self._attributes = interpreter, attributes or {}
         self._process: Process | None = None
         self._seen: Conditions | None = None
@@ -24,40 +30,83 @@ class Sampler:
         self._caches: dict[str, tempfile.TemporaryDirectory[str]] = {}
 
     def measure(self, case: Case, cache: Path | None = None) -> Outcome:
-        """`cache` is the folder of a setup_cache that the caller has run. Raises only `MachineFault`."""
+        """All at once. `cache` is the folder of a setup_cache that the caller has run."""
+        try:
+            next(self.turns(case, None, cache))
+        except StopIteration as end:
+            return end.value
+        raise AssertionError("A case that has no partner gave its turn away.")
+
+    def turns(self, case: Case, core: int | None, cache: Path | None = None) -> Turns:
+        """In turns on that core, if one is given. Raises only `MachineFault`."""
         try:
             cache = cache or self._cache(case.series)
-            if case.series.is_stock:
-                self._end_process()  # It would hold the GPU beside that benchmark's own process.
+            if self._needs_asvs_process(case):
                 return self._interpreter.run_stock(case, self._attributes, cache)
-            return self._ask(case, cache)
+            return (yield from self._ask(case, core, cache))
         except Problem as problem:
-            self._end_process()
+            self.end_process()
             if isinstance(problem, MachineFault):
                 raise
             return Missing(Cause.FAILED, str(problem))
 
+    def start_spares(self, case: Case, count: int, opens_gpu: bool) -> None:
+        """For a process that will begin with `case`, if one is needed."""
+        if not (self._process or self._needs_asvs_process(case)):
+            request = {"load": case.name, "attributes": self._attributes, "opens_gpu": opens_gpu}
+            kind = case.name.partition(".")[0] if case.series.is_stock else opens_gpu
+            self.spares.start(kind, count, request, self._deadline(case))
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    def end_process(self) -> None:
+        process, self._process = self._process, None
+        if self._seen:
+            self._conditions.append(self._seen)
+            self._seen = None
+        if process:
+            process.close()
+
     def end_round(self) -> list[Conditions]:
         """Returns what each process of the round saw on the GPU."""
-        self._end_process()
+        self.end_process()
         seen, self._conditions = self._conditions, []
         return seen
 
-    def _ask(self, case: Case, cache: Path | None) -> Outcome:
-        self._process = self._process or Process(self._interpreter)
-        series = case.series
+    def _needs_asvs_process(self, case: Case) -> bool:
+        return case.series.is_stock and not (case.series.is_timed_call and self._interpreter.has_instrument)
+
+    def _deadline(self, case: Case) -> float:
+        return self._attributes.get("timeout") or case.series.timeout or self._interpreter.timeout
+
+    def _ask(self, case: Case, core: int | None, cache: Path | None) -> Turns:
+        self._process = process = self._process or self.spares.take(is_stock=case.series.is_stock)
+        series, left = case.series, self._deadline(case)
         request: dict[str, Any] = {"name": case.name, "params": case.params, "attributes": self._attributes}
-        request |= {"cache": cache and str(cache), "opens_gpu": series.needs_gpu and not series.exact}
-        deadline = self._attributes.get("timeout") or series.timeout or self._interpreter.timeout
-        reply = self._process.ask(request, deadline)
+        request |= {"cache": cache and str(cache), "opens_gpu": bool(series.needs_gpu) and not series.exact}
+        request |= {"core": core, "limit": series.limit}
+        has_enough = False
+        while True:
+            began = time.monotonic()
+            process.send(request)
+            reply = process.receive(left, self._deadline(case))
+            left -= 0 if has_enough else time.monotonic() - began  # Keeping pace is the partner's doing.
+            if core is not None:
+                process.pause()
+            if "has_enough" not in reply:
+                break
+            has_enough = reply["has_enough"]
+            request = {"both_have_enough": (yield has_enough)}
         if "stale" in reply:  # An earlier case has changed a setting such as TF32.
-            self._end_process()
-            return self._ask(case, cache)
+            self.end_process()
+            return (yield from self._ask(case, core, cache))
         if "fault" in reply:
             raise MachineFault(reply["fault"])
         self._seen = reply.get("conditions", self._seen)
         if reply.get("spent"):
-            self._end_process()
+            self.end_process()
         if "value" in reply:
             return Value(**reply["value"])
         return Missing(Cause(reply["missing"]["cause"]), reply["missing"]["reason"])
@@ -74,11 +123,3 @@ class Sampler:
                 raise type(problem)(f"Its setup_cache failed. {problem}") from None
             self._caches[series.setup_cache] = folder
         return Path(self._caches[series.setup_cache].name)
-
-    def _end_process(self) -> None:
-        process, self._process = self._process, None
-        if self._seen:
-            self._conditions.append(self._seen)
-            self._seen = None
-        if process:
-            process.close()

@@ -19,9 +19,11 @@ def interpreter(folder: Path | None) -> Interpreter:
     return Interpreter(folder.resolve() if folder else installed(), environ=environ)
 
 
-def cases(of: Interpreter, patterns: Sequence[str] | None) -> list[Case]:
-    """Those that match, and that `series` declared."""
-    return select((case for each in of.series() if not each.is_stock for case in each.cases), patterns)
+def cases(of: Interpreter, patterns: Sequence[str] | None, *, stock: bool = False) -> list[Case]:
+    """Those that match. Only with `stock` are asv's own kinds of benchmark among them."""
+    return select(
+        (case for each in of.series() if stock or not each.is_stock for case in each.cases), patterns
+    )
 
 
 def installed() -> Path:

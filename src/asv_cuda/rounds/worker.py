@@ -1,21 +1,25 @@
 """The measuring process. It runs many cases, one for each request."""
 
+import contextlib
 import faulthandler
+import importlib
 import json
+import os
 import sys
 import traceback
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from multiprocessing.connection import Connection
 from typing import Any
 
 from ..asv_bridge import loading
-from ..benchmark import value_of
+from ..benchmark import GpuBenchmark, value_of
 from ..errors import MACHINE_ERRNOS, DeviceHang, MachineFault, NoTrace, Problem, Skip, WrongResult
-from ..machine import driver
-from ..measuring import notes, settings
+from ..machine import driver, watch
+from ..measuring import notes, settings, turns
 from ..model import Cause
 
 _FRAMES = 4
+_Message = dict[str, Any]
 
 
 def _reason(error: Exception) -> str:
@@ -26,73 +30,112 @@ def _reason(error: Exception) -> str:
     return "".join(traceback.format_exception(error, limit=-_FRAMES)).strip()  # A bug in the code measured.
 
 
-def _failure(error: Exception) -> dict[str, Any]:
+def _failure(error: Exception) -> _Message:
     if isinstance(error, MachineFault):
         return {"fault": str(error)}
     if isinstance(error, OSError) and error.errno in MACHINE_ERRNOS:
         return {"fault": f"A benchmark met a fault of this machine: {error}. Check its disks."}
-    cause = Cause.SKIPPED if isinstance(error, Skip) else Cause.FAILED
-    return {
-        "missing": {
-            "cause": Cause.WRONG if isinstance(error, WrongResult) else cause,
-            "reason": _reason(error),
-        },
-        "spent": isinstance(error, DeviceHang),
-    }
+    cause = Cause.WRONG if isinstance(error, WrongResult) else Cause.FAILED
+    is_spent = isinstance(error, DeviceHang)
+    if not (is_spent or isinstance(error, Skip)) and (session := settings.started_session()):
+        is_spent = not session.is_sound()
+    missing = {"cause": Cause.SKIPPED if isinstance(error, Skip) else cause, "reason": _reason(error)}
+    return {"missing": missing, "spent": is_spent}
 
 
-@dataclass
-class _Left:
-    """The settings that earlier cases were right to leave, since the next case would make them itself."""
+class _Worker:
+    def __init__(self, pipe: Connection, suite: str) -> None:
+        self._pipe, self._suite = pipe, suite
+        self._has_run = False
+        # The settings that a case may find changed, since it would change them in that way itself.
+        self._by_import: dict[str, object] = {}
+        self._by_setup: dict[object, object] = {}
 
-    by_module: dict[str, object] = field(default_factory=dict)
-    """By importing the last case's module, under that module's name."""
-    by_setup: dict[object, object] = field(default_factory=dict)
-    """By the last case's setup, under its class and parameters."""
+    def serve(self) -> None:
+        while True:  # until the parent kills it
+            request = self._receive()
+            if "load" in request:
+                self._send(self._get_ready(request["load"], request["attributes"], request["opens_gpu"]))
+            elif "audit" in request:
+                self._send(self._audit())
+            else:
+                self._send(self._run(**request))
 
+    def _receive(self) -> _Message:
+        request = json.loads(self._pipe.recv_bytes())
+        watch.Watch.siblings = request.pop("siblings")
+        return request
 
-_left = _Left()
-
-
-def _run(suite: str, opens_gpu: bool, name: str, params: list[str], **options: Any) -> dict[str, Any]:
-    module, setup = name.partition(".")[0], (name.rpartition(".")[0], *params)
-    expected = _left.by_module.get(module, {}), _left.by_setup.get(setup)
-    if _left.by_module and settings.changed() not in expected:
-        return {"stale": True}
-    if opens_gpu:
-        driver.open_early()
-    notes.clear()
-    is_first = not _left.by_module
-    try:
-        if module not in _left.by_module:
-            _left.by_module = {module: {}}
-            loading.load(suite, name, options["attributes"])
-            _left.by_module = {module: settings.changed()}
-        with loading.prepared(suite, name, params, **options) as run:
-            _left.by_setup = {setup: settings.changed()}
-            value = value_of(run())
-        if session := settings.started_session():
-            session.finish()
-        value = replace(
-            value, kernels=notes.kernels_of(value.number), warnings=list(dict.fromkeys(notes.warnings))
+    def _send(self, reply: _Message) -> None:
+        self._pipe.send_bytes(
+            json.dumps({**reply, "group": os.getpid(), "uses_gpu": driver.is_open()}).encode()
         )
-        reply: dict[str, Any] = {"value": asdict(value)}
-    except Exception as error:
-        if isinstance(error, NoTrace) and not is_first:  # An earlier case may have started a profiler.
+
+    def _hand_over(self, has_enough: bool) -> bool:
+        self._send({"has_enough": has_enough})
+        return self._receive()["both_have_enough"]
+
+    def _get_ready(self, name: str, attributes: _Message, opens_gpu: bool) -> _Message:
+        """Do all that can be done beside other processes. A fault is left for the case to meet."""
+        opening = driver.open_early() if opens_gpu else None
+        with contextlib.suppress(Exception):
+            self._import(name, attributes)
+            if opening and isinstance(loading.owner(self._suite, name, attributes), GpuBenchmark):
+                importlib.import_module("asv_cuda.measuring.session").load()
+        if opening:
+            opening.join()  # The parent has the deadline.
+        return {}
+
+    def _audit(self) -> _Message:
+        with contextlib.suppress(Exception):
+            if driver.is_open() and (session := sys.modules.get("asv_cuda.measuring.session")):
+                session.start()
+        return {}
+
+    def _import(self, name: str, attributes: _Message) -> None:
+        if (module := name.partition(".")[0]) not in self._by_import:
+            self._by_import = {module: {}}
+            loading.load(self._suite, name, attributes)
+            self._by_import = {module: settings.changed()}
+
+    def _run(
+        self,
+        name: str,
+        params: list[str],
+        opens_gpu: bool,
+        core: int | None,
+        limit: float | None,
+        **options: Any,
+    ) -> _Message:
+        setup, is_first, self._has_run = (name.rpartition(".")[0], *params), not self._has_run, True
+        expected = self._by_import.get(name.partition(".")[0], {}), self._by_setup.get(setup)
+        if self._by_import and settings.changed() not in expected:
             return {"stale": True}
-        reply = _failure(error)
-    if session := settings.started_session():
-        reply["conditions"] = session.conditions()
-        if "missing" in reply and reply["missing"]["cause"] is not Cause.SKIPPED:
-            reply["spent"] = reply["spent"] or not session.is_sound()
-    return reply
-
-
-def _serve(pipe: Connection, suite: str) -> None:
-    while True:  # until the parent kills it
-        pipe.send_bytes(json.dumps(_run(suite, **json.loads(pipe.recv_bytes()))).encode())
+        if opens_gpu:
+            driver.open_early()
+        notes.clear()
+        turns.begin(None if core is None else self._hand_over, core, limit)
+        try:
+            self._import(name, options["attributes"])
+            with loading.prepared(self._suite, name, params, **options) as run:
+                self._by_setup = {setup: settings.changed()}
+                turns.give()  # So that no setup comes between the two sides' measurements.
+                value = value_of(run())
+            driver.drain()  # The load and the faults of what it left running are not the next case's.
+            warnings = list(dict.fromkeys(notes.warnings))
+            reply: _Message = {
+                "value": asdict(replace(value, kernels=notes.kernels_of(value.number), warnings=warnings))
+            }
+        except Exception as error:
+            if isinstance(error, NoTrace) and not is_first:  # An earlier case may have started a profiler.
+                return {"stale": True}
+            reply = _failure(error)
+        if session := settings.started_session():
+            reply["conditions"] = session.conditions()
+        return reply
 
 
 if __name__ == "__main__":
+    os.setpgid(0, 0)  # The parent stops this group between turns, and the reaper must not be in it.
     faulthandler.enable()
-    _serve(Connection(int(sys.argv[1])), sys.argv[2])
+    _Worker(Connection(int(sys.argv[1])), sys.argv[2]).serve()

@@ -33,6 +33,7 @@ def new(project: Project) -> dict[str, Any]:
         "results_dir": free_name(project, "results"),
         "html_dir": free_name(project, "html"),
         "env_dir": ".asv/env",
+        "gate_all": True,
         **project.commands(),
     }
 

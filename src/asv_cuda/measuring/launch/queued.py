@@ -9,7 +9,7 @@ import cupy
 import numpy as np
 
 from ...errors import Problem
-from .. import device
+from .. import device, turns
 from .paths import CONTROLS
 
 # Far fewer than the launch queue holds: were it to fill behind the held stream, the host would block.
@@ -64,6 +64,8 @@ def each_once_queued(
     device.wait()
     seconds = []
     for _ in range(batches):
+        if turns.offer():  # The other commit has had the GPU's caches.
+            work()
         if before_each:
             before_each()
         with held():

@@ -40,10 +40,11 @@ def span(call: Call) -> int:
     return max(each.end for each in call) - call[0].start if call else 0
 
 
-def window(times: Sequence[int]) -> Window:
+def window(times: Sequence[int], limit: float | None = None) -> Window:
     """Which calls to time, given how long each kept the GPU busy, and whether their mean can be trusted yet.
 
-    The first quarter is warm-up. Where work comes every so many calls, whole periods are taken.
+    The first quarter is warm-up. Where work comes every so many calls, whole periods are taken. The mean
+    must be good to a small part of `limit`, the least change that counts.
     """
     late = np.array(times[max(WARM_CALLS, len(times) // 4) :], float)
     period = _period(late)
@@ -53,7 +54,7 @@ def window(times: Sequence[int]) -> Window:
         return Window(first, False)
     error, (early, later) = means.std(ddof=1) / np.sqrt(len(means)), np.array_split(means, 2)
     is_steady = (
-        error <= _ERROR * mean + _RESOLUTION
+        error <= min(_ERROR, (limit or 1) / 6) * mean + _RESOLUTION / 4
         and abs(early.mean() - later.mean()) <= _DRIFT * mean + 4 * _RESOLUTION
         # Much more work in the warm-up may be work that comes seldom, so look on for it.
         and sum(times) - mean * len(times) <= _LEFT_OUT * mean * len(times) + mean * period

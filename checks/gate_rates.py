@@ -1,0 +1,103 @@
+"""How often does the real gate err? Usage: python -m checks.gate_rates IDLE LOADED PLANTED
+
+It runs the gate on `planted/`, that many times: on unchanged code, on the same with every core loaded, and on
+a branch that slows every case a little past its limit. The plants are sized for this machine first.
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from asv_cuda import gpu_time, launch_cost, processes
+from asv_cuda.errors import Problem
+from asv_cuda.gate import load
+
+from . import run
+from .planted import cases
+
+_CONFIGURATION = {
+    **json.loads((Path(__file__).parents[1] / "asv.conf.json").read_text()),
+    "install_command": [],
+    "gate_all": True,
+    "regressions_thresholds": {".*": 0.02},
+}
+
+
+def sizes() -> list[dict[str, int]]:
+    """For the base, and for the branch: 0.6% in a 5 µs kernel, 0.78% in a GEMM, and 4% on the host."""
+    empty, long = (gpu_time(cases.chain(steps)).seconds for steps in (0, 1000))
+    step = (long - empty) / 1000
+    steps = round((5e-6 - empty) / step)
+    ratios = (launch_cost(cases.launcher(100, 1), control=cases.launcher(0, 1)).ratio for _ in range(9))
+    counts = 100 * 0.04 / (statistics.median(ratios) - 1)
+    base = {"steps": steps, "depth": cases.SIDE, "every_call": 0, "one_in_eight": 0, "launches": 23}
+    more = round(0.006 * 5e-6 / step), 64, round(counts), round(cases.PERIOD * counts), 1
+    return [base, {name: size + extra for (name, size), extra in zip(base.items(), more, strict=True)}]
+
+
+def _command(*command: str) -> str:
+    done = processes.run(command, what=command[0], deadline=300)
+    if done.returncode and command[0] != "asv-cuda":
+        raise Problem(done.stderr)
+    return done.stdout
+
+
+def _make_repository() -> None:
+    base, planted = json.loads(_command(sys.executable, "-m", "checks.gate_rates", "--sizes"))
+    print(f"The base has {base}, and the planted branch {planted}.")
+    os.chdir(tempfile.mkdtemp(prefix="asv-cuda-"))
+    shutil.copytree(Path(__file__).with_name("planted"), "benchmarks", ignore=shutil.ignore_patterns("__*__"))
+    Path("asv.conf.json").write_text(json.dumps(_CONFIGURATION))
+    _command("git", "init")
+    for name, chosen in {"base": base, "unchanged": base, "planted": planted}.items():
+        Path("sizes.json").write_text(json.dumps(chosen))
+        _command("git", "add", "--all")
+        _command(
+            "git", "-c", "user.name=check", "-c", "user.email=check", "commit", "--allow-empty", "-m", name
+        )
+        _command("git", "branch", name)
+
+
+def _gate(branch: str) -> dict[str, Any]:
+    began = time.monotonic()
+    _command("asv-cuda", "gate", "base", branch, "--json", "report.json")
+    report = json.loads(Path("report.json").read_text())
+    found = (
+        f"{case['case'].rpartition('.')[2]} {case['change'] or 0:+.2%} in {case['rounds']}{'!' * case['blamed']}"
+        for case in sorted(report["cases"], key=lambda case: case["case"])
+    )
+    print(
+        f"{report['verdict']} in {time.monotonic() - began:.0f} s: {', '.join(found)}",
+        *report["doubts"],
+        flush=True,
+    )
+    return report
+
+
+def check() -> bool:
+    idle, loaded, planted = map(int, sys.argv[1:])
+    _make_repository()
+    verdicts, caught = Counter[str](), Counter[str]()
+    for condition, runs in ((contextlib.nullcontext, idle), (load.every_core, loaded)):
+        with condition():
+            verdicts.update(_gate("unchanged")["verdict"] for _ in range(runs))
+    for _ in range(planted):
+        caught.update({case["case"]: int(case["blamed"]) for case in _gate("planted")["cases"]})
+    print(f"Unchanged code: {dict(verdicts)}. Caught, of {planted}: {dict(caught)}.")
+    is_sharp = len(caught) == 5 * bool(planted) and all(each >= 0.95 * planted for each in caught.values())
+    return is_sharp and not verdicts["fail"] and verdicts["none"] <= 0.05 * (idle + loaded)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--sizes"]:
+        print(json.dumps(sizes()))
+    else:
+        run(check, opens_gpu=False)  # A context here would be another process on the gate's GPU.

@@ -1,0 +1,128 @@
+"""One round of a comparison: a process for each commit, which take turns at each case."""
+
+import os
+import random
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from ..errors import MachineFault
+from ..machine.watch import Conditions
+from ..model import Case, Missing, Outcome
+from . import spares
+from .sampler import Turns
+from .side import Side
+
+_OUT_OF_MEMORY = re.compile(
+    r"out.?of.?memory|MemoryError|ALLOC_FAILED|cudaErrorMemoryAllocation", re.IGNORECASE
+)
+_EXCLUSIVE = re.compile(r"busy or unavailable|Devices?_?Unavailable", re.IGNORECASE)
+_CORES_FOR_A_SPARE, _MOST_SPARES = 4, 4
+
+
+class Round(NamedTuple):
+    outcomes: dict[Case, dict[Side, Outcome]]
+    conditions: list[Conditions]
+
+
+class Pairing:
+    def __init__(self, sides: Sequence[Side]) -> None:
+        self.apart: set[Case] = set()
+        """The cases whose two sides do not fit in the GPU's memory together."""
+        self.is_exclusive = False
+        """Whether the GPU admits only one process."""
+        self._sides, self._samplers = sides, [sampler for side in sides for sampler in side.samplers]
+        self._chance = random.Random()
+
+    def take_round(
+        self, wanted: Mapping[Case, Sequence[Side]], rounds_ahead: int, before_each: Callable[[Case], object]
+    ) -> Round:
+        """Measure each case on those of its sides. `rounds_ahead` rounds like this are sure to be taken."""
+        cores = sorted(os.sched_getaffinity(0))
+        core, outcomes = self._chance.choice(cores), dict[Case, dict[Side, Outcome]]()
+        ahead = max(1, min(rounds_ahead, len(cores) // _CORES_FOR_A_SPARE, _MOST_SPARES))
+        opens_gpu = any(case.series.needs_gpu for case in wanted)
+        try:
+            for case, sides in wanted.items():
+                before_each(case)
+                while not (self.is_exclusive or case in self.apart or case in outcomes):
+                    for sampler, own in (side.runner_of(case) for side in sides):
+                        sampler.start_spares(own, ahead, opens_gpu)
+                    spares.wait_for(sampler.spares for sampler in self._samplers)
+                    outcomes |= self._together(case, sides, core)
+                    if case.series.is_stock:  # As in asv, it has a process of its own.
+                        self._end_processes()
+            self._one_after_the_other(
+                {c: sides for c, sides in wanted.items() if c not in outcomes}, outcomes
+            )
+        finally:
+            self._end_processes()
+        return Round(outcomes, [each for sampler in self._samplers for each in sampler.end_round()])
+
+    def close(self) -> None:
+        self._end_processes()
+        for sampler in self._samplers:
+            sampler.spares.close()
+
+    def _together(self, case: Case, sides: Sequence[Side], core: int) -> dict[Case, dict[Side, Outcome]]:
+        """Nothing, if it must be tried again in another way."""
+        running = {
+            side: sampler.turns(own, core) for side in sides for sampler, own in [side.runner_of(case)]
+        }
+        try:
+            outcomes = self._alternate(running)
+        except MachineFault as fault:
+            if not self._cannot_share(case, str(fault)):
+                raise
+            return {}
+        failures = [
+            each.reason for each in outcomes.values() if isinstance(each, Missing) and each.is_failure
+        ]
+        if any(self._cannot_share(case, reason) for reason in failures):
+            return {}
+        turned = [side for side in sides if side.turn_to_next_suite(case, outcomes[side])]
+        return {} if turned else {case: outcomes}
+
+    def _alternate(self, running: dict[Side, Turns]) -> dict[Side, Outcome]:
+        """Each has one turn, in random order, again and again. If one ends, the other goes on."""
+        outcomes: dict[Side, Outcome] = {}
+        has_enough: dict[Side, bool] = {}
+        while waiting := [side for side in running if side not in outcomes]:
+            both_have_enough = all(has_enough.get(side) for side in waiting)
+            for side in self._chance.sample(waiting, len(waiting)):
+                try:
+                    turns = running[side]
+                    has_enough[side] = turns.send(both_have_enough) if side in has_enough else next(turns)
+                except StopIteration as end:
+                    outcomes[side] = end.value
+        return outcomes
+
+    def _cannot_share(self, case: Case, reason: str) -> bool:
+        if _EXCLUSIVE.search(reason):
+            self.is_exclusive = True
+        elif _OUT_OF_MEMORY.search(reason):
+            self.apart.add(case)
+        else:
+            return False
+        self.close()
+        return True
+
+    def _one_after_the_other(
+        self, wanted: Mapping[Case, Sequence[Side]], outcomes: dict[Case, dict[Side, Outcome]]
+    ) -> None:
+        for side in self._chance.sample(self._sides, len(self._sides)) if wanted else ():
+            last = None
+            for case in (case for case, sides in wanted.items() if side in sides):
+                while side not in outcomes.setdefault(case, {}):
+                    sampler, own = side.runner_of(case)
+                    if sampler is not last or own.series.is_stock:
+                        self.close()
+                    outcome, last = sampler.measure(own), sampler
+                    if not side.turn_to_next_suite(case, outcome):
+                        outcomes[case][side] = outcome
+
+    def _end_processes(self) -> None:
+        for sampler in self._samplers:
+            sampler.kill()
+        for sampler in self._samplers:
+            sampler.end_process()
