@@ -68,10 +68,12 @@ def _make_repository() -> None:
 
 def _gate(branch: str) -> dict[str, Any]:
     began = time.monotonic()
+    Path("report.json").unlink(missing_ok=True)
     _command("asv-cuda", "gate", "base", branch, "--json", "report.json")
     report = json.loads(Path("report.json").read_text())
     found = (
-        f"{case['case'].rpartition('.')[2]} {case['change'] or 0:+.2%} in {case['rounds']}{'!' * case['blamed']}"
+        f"{case['case'].rpartition('.')[2]} {case['change'] or 0:+.2%} in {case['rounds']}"
+        + "!" * case["blamed"]
         for case in sorted(report["cases"], key=lambda case: case["case"])
     )
     print(

@@ -37,7 +37,11 @@ def gate(
     ] = None,
 ) -> None:
     """Compare HEAD with its merge base. Exits 0 to pass, 1 on a regression, and 2 with no verdict."""
-    from ..gate import run  # It imports asv, which the other commands do without.
+    try:
+        from ..gate import run  # It imports asv, which the other commands do without.
+    except ImportError as error:  # Left to Python, this would exit 1, which means a regression.
+        output.err.print(f"No verdict: asv cannot be imported ({error}). Install asv-cuda again.")
+        raise typer.Exit(Verdict.NONE) from None
 
     report = run.gate(
         base,

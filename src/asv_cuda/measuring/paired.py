@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import turns
-from .averaging import mean_cost
+from .averaging import cost_ratio, mean_cost
 
 Batch = Callable[[], Sequence[float]]
 """Runs a short batch, and returns the clock's reading before its first call and after each."""
@@ -33,7 +33,7 @@ class Paired:
 
     @property
     def ratio(self) -> float:
-        return self.seconds / mean_cost(self.control)
+        return cost_ratio(self.subject, self.control)
 
     @property
     def tail(self) -> float:
