@@ -37,7 +37,7 @@ def test_ctrl_c_ends_the_jobs_and_keeps_what_they_finished(toy, tmp_path):
         assert "Another asv-cuda" in toy.cli("submit", "HEAD", "--local", status=1)
         submit.send_signal(signal.SIGINT)
         said = submit.communicate(timeout=60)[0]
-    assert (submit.returncode, "Traceback" in said) == (1, False), said
+    assert (submit.returncode, "Traceback" in said) == (130, False), said
     assert "1 are missing" in said
     assert (len(toy.result_files(finished)), len(toy.result_files(stalled))) == (1, 0)
     worker = Path("/proc", flag.read_text(), "cmdline")

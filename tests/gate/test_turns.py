@@ -115,7 +115,9 @@ def test_the_sides_alternate_on_one_core_and_the_one_that_waits_is_stopped(toy, 
     assert len(turns) > 2
     # A thread that ran on would be alone in most stretches. One may write as the signal arrives.
     assert sum(all(what == "tick" for what, _, _ in turn) for turn in turns) < len(turns) / 4
-    assert len({cores for turn in turns[4:] for what, _, cores in turn if what == "call"}) == 1
+    last_calls = {pid: cores for what, pid, cores in lines if what == "call" and pid in pair}
+    assert len({*last_calls.values()}) == 1
+    assert last_calls[pair[0]].isdigit()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from asv_cuda.site.slowdowns import Kind, find
 
 COMMITS = np.arange(60)
-ONE_NODE, DEALT, IN_BLOCKS = COMMITS * 0, COMMITS % 4, COMMITS // 15
+ONE_NODE, ROUND_ROBIN, IN_BLOCKS = COMMITS * 0, COMMITS % 4, COMMITS // 15
 NODE_BIAS = np.array([1, 1.05, 0.97, 1.1])
 seeds = pytest.mark.parametrize("seed", range(5))
 
@@ -19,17 +19,17 @@ def step(at, size=0.02):
 
 
 @seeds
-@pytest.mark.parametrize("nodes", [ONE_NODE, DEALT])
+@pytest.mark.parametrize("nodes", [ONE_NODE, ROUND_ROBIN])
 @pytest.mark.parametrize("at", [1, 22, 59])
 def test_a_step_is_traced_to_its_commit_though_the_nodes_differ_by_more(nodes, at, seed):
     ((kind, good, bad),) = found(step(at, 0.03), nodes, seed)
     assert kind is Kind.STEP
     assert good < at <= bad
-    assert bad - good == 1 or (at == 59 and nodes is DEALT)
+    assert bad - good == 1 or (at == 59 and nodes is ROUND_ROBIN)
 
 
 @seeds
-@pytest.mark.parametrize("nodes", [ONE_NODE, DEALT, IN_BLOCKS, COMMITS])
+@pytest.mark.parametrize("nodes", [ONE_NODE, ROUND_ROBIN, IN_BLOCKS, COMMITS])
 def test_a_change_of_node_is_never_a_commits_regression(nodes, seed):
     assert {kind for kind, _, _ in found(1.0, nodes, seed)} <= {Kind.NODE}
 
@@ -39,7 +39,7 @@ def test_a_rise_where_the_node_changes_is_listed_apart():
 
 
 def test_one_node_that_slows_while_the_others_do_not_blames_no_commit():
-    assert [kind for kind, _, _ in found(np.where(DEALT == 3, step(30), 1), DEALT)] == [Kind.NODE]
+    assert [kind for kind, _, _ in found(np.where(ROUND_ROBIN == 3, step(30), 1), ROUND_ROBIN)] == [Kind.NODE]
 
 
 @seeds

@@ -16,6 +16,8 @@ from .averaging import mean_cost
 _SAMPLE, _WARM_UP, _USUAL, _LONG, _MOST = 50e-6, 0.02, 0.15, 1.5, 10.0  # seconds
 _ENOUGH_SAMPLES, _FEWEST_SAMPLES = 56, 3
 _STILL_RUNNING = 20e-6
+_POOL_SPINS = 0.15
+"""For about this long after they start, the idle threads of a library such as OpenBLAS look busy."""
 
 
 @dataclass
@@ -74,23 +76,27 @@ def _warm_up(timed: Timed, timer: timeit.Timer) -> tuple[int, bool]:
     timed.before_each()
     if timer.timeit(number) > _MOST:  # It may compile, and start threads.
         return number, False
-    began, elsewhere, busy, overhangs = time.perf_counter(), 0.0, 0.0, list[float]()
-    while not overhangs or time.perf_counter() - began < warm_up:
-        timed.before_each()
-        driver.drain()
-        others, started = _cpu_of_others(), time.perf_counter()
-        timer.timeit(number)
-        taken = time.perf_counter() - started
-        overhangs.append(_seconds(driver.drain) - _seconds(driver.drain))
-        elsewhere, busy = elsewhere + _cpu_of_others() - others, busy + taken
-        if not timed.number and taken < _SAMPLE:
-            number *= 2
+    began, overhangs = time.perf_counter(), list[float]()
+    while True:
+        ends, elsewhere, busy = time.perf_counter() + warm_up, 0.0, 0.0
+        while not busy or time.perf_counter() < ends:
+            timed.before_each()
+            driver.drain()
+            others, started = _cpu_of_others(), time.perf_counter()
+            timer.timeit(number)
+            taken = time.perf_counter() - started
+            overhangs.append(_seconds(driver.drain) - _seconds(driver.drain))
+            elsewhere, busy = elsewhere + _cpu_of_others() - others, busy + taken
+            if not timed.number and taken < _SAMPLE:
+                number *= 2
+        if (has_one_thread := elsewhere < busy / 10) or time.perf_counter() - began > _POOL_SPINS:
+            break
     if statistics.median(overhangs) > _STILL_RUNNING:
         notes.warn(
             "It returns while its GPU work is still running, so only the launch is timed. "
             "End it with a synchronise, or use gpu_time."
         )
-    return number, elsewhere < busy / 10
+    return number, has_one_thread
 
 
 def _seconds(call: Callable[[], object]) -> float:
