@@ -139,9 +139,8 @@ class Gap(GpuBenchmark):
     def prepare(self) -> None:
         self.work = queued.back_to_back(device.load(*empty_kernel(0)), queued.KERNELS)
 
-    @series(
-        unit="seconds", version="1", limit=None
-    )  # It is steady within a process, but differs by 5% from one to the next.
+    # It is steady within a process, but differs by 5% from one to the next.
+    @series(unit="seconds", version="1", limit=None)
     def track_stream(self) -> float:
         return queued.seconds_once_queued(self.work) / queued.KERNELS
 
@@ -161,13 +160,13 @@ class Graph(GpuBenchmark):
     def measured(self) -> paired.Paired:
         return paired.shared("graph", lambda: alternate(*self.loops, Stage.ENQUEUE, launches=1, pairs=150))
 
-    @shown
+    @series(unit="seconds", version="1", limit=None)
     def track_enqueue(self) -> float:
-        return self.measured().seconds
+        return self.measured().median_seconds
 
-    @series(unit="x control-graph-1", version="2", limit=0.03)
+    @series(unit="x control-graph-1", version="1", limit=0.03)
     def track_enqueue_ratio(self) -> float:
-        return self.measured().ratio
+        return self.measured().median_ratio
 
 
 class First(GpuBenchmark):
@@ -180,10 +179,10 @@ class First(GpuBenchmark):
     def measured(self) -> paired.Paired:
         return paired.shared("first", lambda: paired.alternate(*self.batches, pairs=40))
 
-    @shown
+    @series(unit="seconds", version="1", limit=None)
     def track_first(self) -> float:
-        return self.measured().seconds
+        return self.measured().median_seconds
 
-    @series(unit="x control-module-1", version="2", limit=0.03)
+    @series(unit="x control-module-1", version="1", limit=0.03)
     def track_first_ratio(self) -> float:
-        return self.measured().ratio
+        return self.measured().median_ratio

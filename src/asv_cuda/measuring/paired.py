@@ -36,6 +36,15 @@ class Paired:
         return cost_ratio(self.subject, self.control)
 
     @property
+    def median_seconds(self) -> float:
+        """For calls that all do the same work, where a slow one is the driver's housekeeping."""
+        return float(np.median(self.subject))
+
+    @property
+    def median_ratio(self) -> float:
+        return float(np.median(self.subject / self.control))
+
+    @property
     def tail(self) -> float:
         return float(np.percentile(self.subject, 99))
 
