@@ -60,6 +60,7 @@ def device_time(call: Callable[[], object], *, flush_l2: bool = False) -> float:
     synchronise. With `flush_l2` each call finds L2 cold, and otherwise as the last call left it.
     Work that the events would miss is refused. `gpu_time` has none of these limits.
     """
+    from ..measuring import notes
     from ..measuring.launch import guards, queued
     from ..measuring.memory import flushing
 
@@ -69,5 +70,7 @@ def device_time(call: Callable[[], object], *, flush_l2: bool = False) -> float:
     batches = min(_MOST_TIMINGS, max(_FEWEST, int(_DEVICE_TIME_SECONDS / max(pilot, 1e-6))))
     for _ in range(2):  # Once may be a disturbance.
         if not guards.is_bunched(seconds := queued.each_once_queued(call, batches, before)):
+            for text in notes.spoiled_checks():
+                notes.warn(text)
             return statistics.median(seconds)
     raise guards.bunched()

@@ -79,12 +79,7 @@ def gpu_time(
     if verify:
         _verify(verify, "last")
     summing.require_work(calls)
-    warnings = summing.shrinkage(calls[0], calls[first:])
-    if not verify and not all(holds() for holds in notes.checks.values()):
-        warnings.append(
-            "An array that `check` found right is no longer so after the timed calls. If each call changes "
-            "its own input or adds to its output, undo that in `reset`. Give `verify` to have that checked."
-        )
+    warnings = summing.shrinkage(calls[0], calls[first:]) + ([] if verify else notes.spoiled_checks())
     result = _summed(calls[first:], warnings)
     for text in result.warnings:
         notes.warn(text)

@@ -86,7 +86,7 @@ def calls_that_fit(call: Callable[[], object], wanted: int) -> int:
         return wanted
     if launches > _QUEUE:
         raise _full_queue(launches, "so the host's time would be the GPU's. Time a part of the call")
-    return min(wanted, _QUEUE // max(launches, 1))
+    return min(wanted, max(1, _QUEUE // 2 // max(launches, 1)))  # Half, to stay well clear of it.
 
 
 def _launches(call: summing.Call) -> int:
