@@ -25,7 +25,9 @@ def kernel() -> cupy.RawKernel:
 
 
 def chain(steps: int) -> Callable[[], object]:
-    return BoundKernel(kernel(), (1,), (32,), (cupy.zeros(32, np.float32), np.int32(steps)))
+    """Its stores reach all of L2. With one warp, its time would move by 1% with where that one line lies."""
+    values = cupy.empty((128, 128), np.float32)
+    return BoundKernel(kernel(), values.shape[:1], values.shape[1:], (values, np.int32(steps)))
 
 
 def launcher(extra: int, period: int) -> Callable[[], None]:
