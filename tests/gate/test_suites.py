@@ -1,5 +1,7 @@
 """The gate accounts for both commits' suites, wherever they are and whatever the working tree holds."""
 
+import re
+
 import pytest
 
 from projects import PACKAGE, Project
@@ -127,3 +129,11 @@ def test_the_report_says_what_may_not_be_what_was_meant(toy, gate, tmp_path):
     assert "'pr-branch' is ambiguous" in gate(clone, status=2)["output"]
     assert "'pr-branch' is ambiguous" in clone.asv("continuous", "main", "pr-branch~0", status=2)
     gate(clone, "-b", "count", status=0, sides=("origin/main", "refs/heads/pr-branch"))
+
+
+def test_copies_of_the_environment_with_different_packages_are_named(toy, gate):
+    toy.branch().commit()
+    assert "different packages" not in gate(toy, "-b", "count", status=0)["output"]
+    for version, folder in enumerate(sorted(toy.path.glob(".asv/env/*/lib/*/site-packages"))):
+        toy.write(folder / f"dep-{version}.dist-info/METADATA", f"Name: dep\nVersion: {version}\n")
+    assert re.search(r"different packages: dep \d and \d", gate(toy, "-b", "count", status=0)["output"])

@@ -1,6 +1,7 @@
 """Install commits side by side, and find the suite that each one keeps."""
 
 import copy
+import importlib.metadata
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,6 +38,16 @@ class Checkout:
 
     def interpreter(self, suite: Path) -> Interpreter:
         return Interpreter.of(self._env, suite)
+
+    def packages(self) -> dict[str, str]:
+        """The version of each package that pip has put beside the commit, which has a direct URL instead."""
+        folders = map(str, Path(self._env._path).glob("lib/python*/site-packages"))
+        found = importlib.metadata.distributions(path=list(folders))
+        return {
+            each.name: each.version
+            for each in found
+            if not each.read_text("direct_url.json") and each.name != "pip"
+        }
 
 
 class Project:

@@ -1,5 +1,7 @@
 """A Python with a suite to run, and what asv's own scripts can do there."""
 
+import contextlib
+import functools
 import importlib.util
 import json
 import math
@@ -8,10 +10,10 @@ import re
 import statistics
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from ..errors import MACHINE_ERRNOS, MachineFault, Problem
 from ..model import Case, Cause, Missing, Outcome, Series, Value
@@ -52,15 +54,25 @@ class Interpreter:
         return cls(suite, python, environ, env._default_benchmark_timeout, env.tool_name == "cuda")
 
     def listing(self) -> Listing:
-        with tempfile.TemporaryDirectory(prefix="asv-cuda-") as folder:
-            output = Path(folder, "listing")
-            try:
-                self._script(
-                    Path(__file__).with_name("list_suite.py"), [self.suite, output], _LISTING_DEADLINE
-                )
-            except Problem as problem:
-                raise type(problem)(f"The suite in {self.suite} cannot be listed. {problem}") from None
-            found = json.loads(output.read_text())
+        with self.begin_listing() as finish:
+            return finish()
+
+    @contextlib.contextmanager
+    def begin_listing(self) -> Iterator[Callable[[], Listing]]:
+        """Yields a function that waits for the listing, so that several can be made at once."""
+        script = str(Path(__file__).with_name("list_suite.py"))
+        with (
+            tempfile.NamedTemporaryFile(prefix="asv-cuda-") as output,
+            Child([self.python, script, str(self.suite), output.name], self.environ) as child,
+        ):
+            yield functools.partial(self._finish_listing, child, output)
+
+    def _finish_listing(self, child: Child, output: IO[bytes]) -> Listing:
+        try:
+            child.finish(_LISTING_DEADLINE)
+        except Problem as problem:
+            raise type(problem)(f"The suite in {self.suite} cannot be listed. {problem}") from None
+        found = json.load(output)
         for each in found["broken"].values():
             if each["kind"] == MachineFault.__name__ or each["errno"] in MACHINE_ERRNOS:
                 raise MachineFault(each["cause"].splitlines()[-1])
@@ -77,7 +89,7 @@ class Interpreter:
     def set_up_cache(self, series: Series, folder: Path) -> None:
         """Run the series' `setup_cache` in `folder`, where its cases must then run."""
         deadline = series.setup_cache_timeout or series.timeout or self.timeout
-        self._script(_asv_script(), ["setup_cache", self.suite, series.name, "{}"], deadline, folder)
+        self._script(["setup_cache", self.suite, series.name, "{}"], deadline, folder)
 
     def run_stock(self, case: Case, attributes: Mapping[str, Any], cache: Path | None) -> Outcome:
         """One of asv's own kinds of benchmark, in a process of its own. `case` must be from this listing."""
@@ -85,7 +97,7 @@ class Interpreter:
         deadline = attributes.get("timeout") or case.series.timeout or self.timeout
         with tempfile.NamedTemporaryFile() as output:
             arguments = ["run", self.suite, name, json.dumps(attributes), "None", output.name]
-            printed = self._script(_asv_script(), arguments, deadline, cache)
+            printed = self._script(arguments, deadline, cache)
             result = json.load(output)
         if isinstance(result, dict) and result.get("samples"):
             result = statistics.median(result["samples"])
@@ -96,8 +108,8 @@ class Interpreter:
             return Missing(Cause.SKIPPED, reason[1] if reason else "the benchmark skips it")
         return Value(result)
 
-    def _script(self, script: Path, arguments: list[Any], deadline: float, cwd: Path | None = None) -> str:
-        with Child([self.python, str(script), *map(str, arguments)], self.environ, cwd=cwd) as child:
+    def _script(self, arguments: list[Any], deadline: float, cwd: Path | None) -> str:
+        with Child([self.python, str(_asv_script()), *map(str, arguments)], self.environ, cwd=cwd) as child:
             return child.finish(deadline)
 
 

@@ -4,6 +4,7 @@ Both are measured with one suite, so that an edit to a benchmark does not look l
 commit's own suite says which cases must be accounted for, and measures what that one suite cannot.
 """
 
+import contextlib
 import functools
 import hashlib
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ from ..errors import MachineFault, Problem
 from ..model import Case, Series
 from ..rounds.sampler import Sampler
 from ..rounds.side import Side, Suite
-from ..units import count
+from ..units import count, some
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,20 @@ class _Commit:
         self.suite = (self._own or self._checkout).root / committed.suite if committed else None
         self.digest = _digest(self.suite)
 
-    def side(self, shared: Path, scope: Scope, warnings: list[str]) -> Side:
-        interpreters = [self._checkout.interpreter(shared)]
+    def interpreters(self, shared: Path) -> list[Interpreter]:
+        """For the shared suite, and for the commit's own if that differs."""
+        found = [self._checkout.interpreter(shared)]
         if self.suite and self.digest and (self._own or self.digest != _digest(shared)):
-            interpreters.append((self._own or self._checkout).interpreter(self.suite))
-        listings = [interpreters[0].listing(), *map(self._own_listing, interpreters[1:])]
+            found.append((self._own or self._checkout).interpreter(self.suite))
+        return found
+
+    def packages(self) -> dict[str, str]:
+        return self._checkout.packages()
+
+    def side(self, shared: Path, listing: Listing, scope: Scope, warnings: list[str]) -> Side:
+        """`listing` is that of the shared suite."""
+        interpreters = self.interpreters(shared)
+        listings = [listing, *map(self._own_listing, interpreters[1:])]
         for name, cause in listings[-1].broken.items():
             if not self.is_base:
                 raise Problem(f"{name} cannot be imported on the branch:\n{cause}")
@@ -119,12 +129,39 @@ def prepare(project: Project, base: str, head: str, scope: Scope) -> tuple[Side,
         warnings.append(
             "The branch edits the benchmarks. The base's own were run only where the others failed."
         )
-    sides = [each.side(shared, scope, warnings) for each in (old, new)]
-    if (
-        old.digest and not new.digest
-    ):  # The branch deletes the suite, so it is not for the base's to stand in.
+    warnings += _other_packages(old.packages(), new.packages())
+    listings = _listings(*(each.interpreters(shared)[0] for each in (old, new)))
+    sides = [
+        each.side(shared, listing, scope, warnings)
+        for each, listing in zip((old, new), listings, strict=True)
+    ]
+    if old.digest and not new.digest:  # The branch deletes the suite, and the base's must not stand in.
         sides[1] = Side([], {}, is_base=False)
     return sides[0], sides[1], warnings
+
+
+def _listings(base: Interpreter, head: Interpreter) -> list[Listing]:
+    """Both at once, and again in turn after any trouble: an import may need the GPU or a file to itself."""
+    with contextlib.suppress(Problem), base.begin_listing() as old, head.begin_listing() as new:
+        found = [old(), new()]
+        if not any(each.broken for each in found):
+            return found
+    return [base.listing(), head.listing()]
+
+
+def _other_packages(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """Each commit has a copy of the environment, and pip may have filled the two months apart."""
+    names = [
+        f"{name} {old[name]} and {new[name]}" for name in sorted(old) if new.get(name, old[name]) != old[name]
+    ]
+    return (
+        [
+            f"The two commits ran with different packages: {some(names)}. "
+            'Unless the branch asks for that, delete the folder that "env_dir" names.'
+        ]
+        if names
+        else []
+    )
 
 
 def _digest(suite: Path | None) -> str | None:

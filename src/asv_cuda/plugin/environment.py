@@ -35,6 +35,8 @@ own = site.getsitepackages
 site.getsitepackages = lambda prefixes=None: own(prefixes) + (BORROWED if prefixes is None else [])
 '''
 _HOST_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+_probed: dict[str, dict[str, str]] = {}
+"""The libraries in each environment's folder. A command makes several objects for one folder."""
 
 
 class CudaEnvironment(Virtualenv):
@@ -75,7 +77,7 @@ class CudaEnvironment(Virtualenv):
         try:
             super().create()
             self._borrow()  # again, since the host's import path may have changed
-            self._libraries = self._probe()
+            self._libraries = _probed[self._path] = _probed.get(self._path) or self._probe()
         finally:
             self._is_changing = False
 
