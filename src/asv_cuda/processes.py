@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
@@ -13,7 +14,7 @@ from typing import Self
 from .errors import MACHINE_ERRNOS, MachineFault, Problem
 
 _PR_SET_PDEATHSIG = 1
-_EXIT_DEADLINE = 40
+_EXIT_DEADLINE, _POLL = 40, 0.004
 _LOG_LINES = 15
 
 
@@ -93,20 +94,18 @@ class Child:
 
     def finish(self, deadline: float) -> str:
         """Wait for it, and return its output. Raises `Problem` if it fails or is late."""
-        try:
-            if self._process.wait(deadline):
-                raise self.ending()
-        except subprocess.TimeoutExpired:
-            raise late(deadline) from None
+        if (status := self._wait(deadline)) is None:
+            raise late(deadline)
+        if status:
+            raise self.ending()
         return self._log.read_text(errors="replace")
 
     def ending(self) -> Problem:
         """Why it ended, with its last output."""
-        try:
-            status = self._process.wait(_EXIT_DEADLINE)
-            how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
-        except subprocess.TimeoutExpired:
+        if (status := self._wait(_EXIT_DEADLINE)) is None:
             how = "closed its pipe"
+        else:
+            how = f"crashed ({signal.strsignal(-status)})" if status < 0 else f"exited with status {status}"
         lines = self._log.read_text(errors="replace").splitlines()[-_LOG_LINES:]
         signs = ["MachineFault: ", *(f"[Errno {number}]" for number in MACHINE_ERRNOS)]
         kind = MachineFault if any(sign in line for sign in signs for line in lines[-1:]) else Problem
@@ -114,11 +113,15 @@ class Child:
 
     def close(self) -> None:
         self._process.terminate()
-        try:
-            self._process.wait(_EXIT_DEADLINE)
-        except subprocess.TimeoutExpired:
-            raise MachineFault(
-                f"Process {self._process.pid} cannot be killed. Check the GPU with `nvidia-smi`."
-            ) from None
-        finally:
-            self._folder.cleanup()
+        with self._folder:
+            if self._wait(_EXIT_DEADLINE) is None:
+                raise MachineFault(
+                    f"Process {self._process.pid} cannot be killed. Check the GPU with `nvidia-smi`."
+                )
+
+    def _wait(self, deadline: float) -> int | None:
+        """Its status, or None if it is late. `Popen.wait` would sleep for up to 50 ms past its end."""
+        give_up = time.monotonic() + deadline
+        while self._process.poll() is None and time.monotonic() < give_up:
+            time.sleep(_POLL)
+        return self._process.returncode

@@ -46,7 +46,7 @@ def test_a_case_that_lands_on_one_of_two_levels_is_not_blamed(high):
     for count in range(3, 25):
         changes = inference.compare(design, before[:, :count], after[:, :count])
         blamed += (is_open & (changes.status == Status.SLOWER)).sum()
-        is_open = is_open & (changes.rounds_wanted > 0)
+        is_open = is_open & changes.is_open
     assert blamed / runs <= 0.001
 
 

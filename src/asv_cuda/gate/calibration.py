@@ -122,7 +122,7 @@ def _trial(recording: Recording, sizes: Array, rounds: Array) -> tuple[Array, bo
     while rows.size and taken < len(rounds):
         taken += 1
         changes = inference.compare(design.of(rows), base[rows, :taken], head[rows, :taken])
-        status[rows], rows = changes.status, rows[changes.rounds_wanted > 0]
+        status[rows], rows = changes.status, rows[changes.is_open]
     disturbed = int(recording.disturbed[rounds[:taken]].any(axis=1).sum())
     has_moved = bool(inference.machine_faults(design, status, disturbed=disturbed))
     blamed = design.gated & (status == Status.SLOWER) & (not has_moved)

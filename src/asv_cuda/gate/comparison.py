@@ -41,10 +41,10 @@ class Comparison:
         with contextlib.closing(self._pairing):
             while pending := self._judge.pending(self.pairs()):
                 # Our series share their processes, so they go first, and asv's own kinds after them.
-                ours = {case: rounds for case, rounds in pending.items() if not case.series.is_stock}
+                ours = [case for case in pending if not case.series.is_stock]
                 number, pending = number + 1, ours or pending
                 with progress(number, len(pending)) as step:
-                    self._take_round(list(pending), max(pending.values()), step)
+                    self._take_round(pending, step)
                 if number <= self._judge.least_rounds:
                     self.first_stage_ended = time.monotonic()
         disturbed = sum(bool(watch.disturbances(each)) for each in self._seen)
@@ -52,11 +52,11 @@ class Comparison:
         spoken = by_text({each.case: each.warnings for each in judgement.findings})
         return replace(judgement, warnings=[*self._warnings(), *judgement.warnings, *spoken])
 
-    def _take_round(self, cases: list[Case], rounds_ahead: int, step: Callable[[str], None]) -> None:
+    def _take_round(self, cases: list[Case], step: Callable[[str], None]) -> None:
         """The times of a disturbed round are dropped, and so taken again. Counts and failures stand."""
         sides = self._base, self._head
         wanted = {case: [side for side in sides if not is_given_up(side.record(case))] for case in cases}
-        taken = self._pairing.take_round(wanted, rounds_ahead, lambda case: step(case.name))
+        taken = self._pairing.take_round(wanted, lambda case: step(case.name))
         causes = watch.disturbances(taken.conditions)
         if is_dropped := bool(causes) and len(self._retaken) < RETAKES:
             self._retaken.append(causes[0])

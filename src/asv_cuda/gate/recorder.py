@@ -26,7 +26,7 @@ def record(
             (is_stock, number) for is_stock in (False, True) for number in range(rounds)
         ):
             wanted = {case: sides for case in samples if case.series.is_stock == is_stock}
-            taken = pairing.take_round(wanted, rounds - number, lambda case: step(case.name))
+            taken = pairing.take_round(wanted, lambda case: step(case.name))
             seen[number] += taken.conditions
             for case, outcome in (
                 (case, each[side]) for case, each in taken.outcomes.items() for side in sides

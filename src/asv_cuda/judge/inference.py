@@ -44,8 +44,8 @@ class Changes:
     """The value's relative change. `low` and `high` are its 95% interval."""
     low: Array
     high: Array
-    rounds_wanted: Array
-    """How many more are likely to be needed. Zero for a case that is decided."""
+    is_open: Array
+    """Whether it needs another round."""
 
 
 class _Worsening(NamedTuple):
@@ -88,12 +88,10 @@ def compare(design: Design, before: Array, after: Array) -> Changes:
     )
 
     most = np.select([design.gated, design.control], [MOST_ROUNDS, _ROUNDS_TO_BLAME], _ROUNDS_TO_SHOW)
-    likely = np.select(
-        [rounds < least, is_worse & (rounds < _ROUNDS_TO_BLAME)], [least, _ROUNDS_TO_BLAME], rounds + 2
-    )
-    wanted = np.where(status == Status.NOISY, np.minimum(likely, most) - rounds, 0).clip(0)
     estimate, *ends = (np.where(flip, _as_change_of_rate(each, dear, cheap), each) for each in worse[:3])
-    return Changes(status, estimate, np.fmin(*ends), np.fmax(*ends), wanted)
+    return Changes(
+        status, estimate, np.fmin(*ends), np.fmax(*ends), (status == Status.NOISY) & (rounds < most)
+    )
 
 
 def machine_faults(design: Design, status: Array, *, disturbed: int) -> list[str]:

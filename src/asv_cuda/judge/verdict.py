@@ -29,14 +29,12 @@ class Judge:
     shown_limit: float = 0.03
     """Below this, a change in a time that is only shown is not worth a row."""
 
-    def pending(self, pairs: Sequence[Pair]) -> dict[Case, int]:
-        """The cases that need another round, each with how many it is likely to need."""
+    def pending(self, pairs: Sequence[Pair]) -> list[Case]:
+        """The cases that need another round."""
         timed = self._timed(pairs)
         changes = inference.compare(self._design(timed), *_samples(timed))
-        wanted = dict(zip((pair.case for pair in timed), changes.rounds_wanted.tolist(), strict=True))
-        return {
-            pair.case: more for pair in pairs if (more := self._rounds_wanted(pair, wanted.get(pair.case, 0)))
-        }
+        undecided = {pair.case for pair, is_open in zip(timed, changes.is_open, strict=True) if is_open}
+        return [pair.case for pair in pairs if self._needs_round(pair, pair.case in undecided)]
 
     def judge(
         self, pairs: Sequence[Pair], accepting: Sequence[Trailer] = (), disturbed: int = 0
@@ -72,16 +70,16 @@ class Judge:
     def _least_rounds(self, pair: Pair) -> int:
         return self.least_rounds if _strictest(pair).is_gated and not _is_exact(pair) else 1
 
-    def _rounds_wanted(self, pair: Pair, by_statistics: int) -> int:
+    def _needs_round(self, pair: Pair, is_undecided: bool) -> bool:
         sides = [side for side in (pair.base, pair.head) if not is_given_up(side)]
         if not pair.is_selected or not sides or _is_wrong(pair.head):
-            return 0
+            return False
         if all(side.outcomes and not side.values and not side.failure for side in sides):
             # A skip is tried again only where it would make the case new or lost.
-            return int(bool(pair.base.values or pair.head.values))
+            return bool(pair.base.values or pair.head.values)
         if len(sides) == 1:
-            return int(not sides[0].values)
-        return max(self._least_rounds(pair) - len(pair.samples), by_statistics)
+            return not sides[0].values
+        return is_undecided or len(pair.samples) < self._least_rounds(pair)
 
     def _timed(self, pairs: Sequence[Pair]) -> list[Pair]:
         if not self.uses_statistics or self.least_rounds < 2:

@@ -37,7 +37,7 @@ def arch() -> str:
 
 def load(cubin: Path, name: str) -> cupy.RawKernel:
     """A kernel from our own cache. CuPy's compiler would ignore edits to headers, and flush denormals."""
-    return _module(cubin, current()).get_function(name)
+    return _function(cubin, name, current())
 
 
 def kernel(source: Path, name: str) -> cupy.RawKernel:
@@ -126,6 +126,11 @@ def _properties(ordinal: int) -> dict[str, Any]:
 @functools.cache
 def _own_stream(ordinal: int) -> cupy.cuda.Stream:
     return cupy.cuda.Stream(non_blocking=True)
+
+
+@functools.cache
+def _function(cubin: Path, name: str, ordinal: int) -> cupy.RawKernel:
+    return _module(cubin, ordinal).get_function(name)
 
 
 @functools.cache

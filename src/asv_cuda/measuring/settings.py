@@ -7,8 +7,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-_VARIABLES = re.compile(r"(NVIDIA|CUBLAS|CUBLASLT|CUDNN|CUPY|NCCL|PYTORCH|TORCH|TRITON)_(?!.*(DIR|PATH)$)")
-_AT_START = dict(os.environ)
+_VARIABLES = re.compile(rb"(NVIDIA|CUBLAS|CUBLASLT|CUDNN|CUPY|NCCL|PYTORCH|TORCH|TRITON)_(?!.*(DIR|PATH)$)")
+_ENVIRON: dict[bytes, bytes] = vars(os.environ)["_data"]  # Decoding it all takes longer than many cases do.
+_AT_START = dict(_ENVIRON)
 
 # Each setting's value, and its default.
 _SETTINGS: dict[str, list[tuple[Callable[[Any], object], object]]] = {
@@ -43,10 +44,8 @@ _SETTINGS: dict[str, list[tuple[Callable[[Any], object], object]]] = {
 
 def changed() -> dict[object, object]:
     """The settings that are not at their defaults. They are only read: not all can be put back safely."""
-    names = {name for name in (*os.environ, *_AT_START) if _VARIABLES.match(name)}
-    found: dict[object, object] = {
-        n: os.environ.get(n) for n in names if os.environ.get(n) != _AT_START.get(n)
-    }
+    names = {name for name, _ in _ENVIRON.items() ^ _AT_START.items() if _VARIABLES.match(name)}
+    found: dict[object, object] = {name: _ENVIRON.get(name) for name in names}
     for library in _SETTINGS.keys() & sys.modules.keys():
         for read, default in _SETTINGS[library]:
             with contextlib.suppress(AttributeError):  # Another version of the library lacks it.

@@ -33,21 +33,23 @@ class Pairing:
         """Whether the GPU admits only one process."""
         self._sides, self._samplers = sides, [sampler for side in sides for sampler in side.samplers]
         self._chance = random.Random()
+        self._cores = sorted(os.sched_getaffinity(0))
+        self._ahead = max(1, min(len(self._cores) // _CORES_FOR_A_SPARE, _MOST_SPARES))
+        """For how many rounds the processes start together."""
 
     def take_round(
-        self, wanted: Mapping[Case, Sequence[Side]], rounds_ahead: int, before_each: Callable[[Case], object]
+        self, wanted: Mapping[Case, Sequence[Side]], before_each: Callable[[Case], object]
     ) -> Round:
-        """Measure each case on those of its sides. `rounds_ahead` rounds like this are sure to be taken."""
-        cores = sorted(os.sched_getaffinity(0))
-        core, outcomes = self._chance.choice(cores), dict[Case, dict[Side, Outcome]]()
-        ahead = max(1, min(rounds_ahead, len(cores) // _CORES_FOR_A_SPARE, _MOST_SPARES))
+        """Measure each case on those of its sides."""
+        core, outcomes = self._chance.choice(self._cores), dict[Case, dict[Side, Outcome]]()
+        ahead = 1 if all(case.series.exact for case in wanted) else _MOST_SPARES
         opens_gpu = any(case.series.needs_gpu for case in wanted)
         try:
             for case, sides in wanted.items():
                 before_each(case)
                 while not (self.is_exclusive or case in self.apart or case in outcomes):
                     for sampler, own in (side.runner_of(case) for side in sides):
-                        sampler.start_spares(own, ahead, opens_gpu)
+                        sampler.start_spares(own, min(ahead, self._ahead), opens_gpu)
                     spares.wait_for(sampler.spares for sampler in self._samplers)
                     outcomes |= self._together(case, sides, core)
                     if case.series.is_stock:  # As in asv, it has a process of its own.
@@ -66,9 +68,10 @@ class Pairing:
 
     def _together(self, case: Case, sides: Sequence[Side], core: int) -> dict[Case, dict[Side, Outcome]]:
         """Nothing, if it must be tried again in another way."""
-        running = {
-            side: sampler.turns(own, core) for side in sides for sampler, own in [side.runner_of(case)]
-        }
+        running = {}
+        for side in sides:
+            sampler, own = side.runner_of(case)
+            running[side] = sampler.turns(own, None if own.series.exact else core)  # A count needs no turns.
         try:
             outcomes = self._alternate(running)
         except MachineFault as fault:
@@ -100,10 +103,12 @@ class Pairing:
     def _cannot_share(self, case: Case, reason: str) -> bool:
         if _EXCLUSIVE.search(reason):
             self.is_exclusive = True
-        elif _OUT_OF_MEMORY.search(reason):
-            self.apart.add(case)
-        else:
+        elif not _OUT_OF_MEMORY.search(reason):
             return False
+        elif self._ahead > 1:  # It may fit without the contexts of the later rounds.
+            self._ahead = 1
+        else:
+            self.apart.add(case)
         self.close()
         return True
 

@@ -43,6 +43,7 @@ class Chain:
         self._workload = workload
         self._lanes = slice(1 if first_lane_only else None)
         self._elapsed = cupy.empty(1, np.uint64)
+        self._patterns: dict[int, tuple[Array, cupy.ndarray]] = {}
         if rtol or atol:
             self._adopt_rounding(rtol, atol)
         self._upload(workload.seeds, workload.masks())
@@ -136,21 +137,22 @@ class Chain:
         rows[:, : form.size] = raw.reshape(-1, form.size)
         return rows
 
+    def _pattern(self, trips: int) -> tuple[Array, cupy.ndarray]:
+        """The expected bytes, and on the GPU each word of them with the mask of its defined bits."""
+        if trips not in self._patterns:
+            seeds = self._workload.seeds
+            expected = np.broadcast_to(self._workload.expected(self.steps(trips)), seeds.shape)
+            defined = np.zeros_like(seeds)
+            defined[:, self._lanes] = 0xFF
+            pattern = np.stack([self._padded(raw).view(np.uint32) for raw in (expected, defined)], axis=-1)
+            self._patterns[trips] = expected, cupy.asarray(pattern)
+        return self._patterns[trips]
+
     def _check(self, results: cupy.ndarray, trips: int) -> None:
         device.wait()  # The upload below would wait for a hung kernel for ever.
-        form, seeds = self._workload.format, self._workload.seeds
-        expected = np.broadcast_to(self._workload.expected(self.steps(trips)), seeds.shape)
-        defined = np.zeros_like(seeds)
-        defined[:, self._lanes] = 0xFF
-        pattern = np.stack([self._padded(raw).view(np.uint32) for raw in (expected, defined)], axis=-1)
+        form, (expected, pattern) = self._workload.format, self._pattern(trips)
         words, first_wrong = len(results) * form.words, device.filled(1, np.uint32, 0xFF)
-        arguments = (
-            results,
-            np.uint32(words),
-            cupy.asarray(pattern),
-            np.uint32(pattern.size // 2),
-            first_wrong,
-        )
+        arguments = results, np.uint32(words), pattern, np.uint32(pattern.size // 2), first_wrong
         device.kernel(_VERIFY, "verify")((-(-words // BLOCK),), (BLOCK,), arguments)
         if (word := device.fetch(first_wrong).item()) != _NONE_WRONG:
             thread, rows = word // form.words, expected.reshape(-1, form.size)
