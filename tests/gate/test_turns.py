@@ -91,7 +91,7 @@ def test_all_gates_asvs_own_kinds_as_they_are_written_with_no_gpu(toy):
         line.strip() for line in output.partition("Blamed")[2].splitlines() if line.startswith("  stock")
     ]
     assert sorted(blamed) == ["stock.Stock.time_it(1)", "stock.mem_it", "stock.peakmem_it"]
-    assert "1 µs → 1.15 µs" in output
+    assert ("1 µs → 1.15 µs" in output, "still running" in output) == (True, False)
 
 
 def test_the_setting_is_the_default_and_a_branch_cannot_loosen_it_unseen(toy, gate):

@@ -98,7 +98,10 @@ class Project:
     def _environments(self, conf: Any) -> list[Any]:
         found = list(environment.get_environments(conf, self._env_spec))
         if not found or not all(each.can_install_project() for each in found):
-            raise util.UserError('no environment can install a commit. Set "environment_type": "cuda".')
+            raise util.UserError(
+                'no environment can install a commit. Set "environment_type": "cuda" and '
+                '"plugins": [".asv_cuda.plugin"]. `asv-cuda init` lists what else to change.'
+            )
         return found
 
     def _configuration_in(self, commit: str) -> PurePath | None:

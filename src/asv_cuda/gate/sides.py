@@ -96,6 +96,12 @@ class _Commit:
             warnings.append(
                 f"{count(left_out, 'benchmark')} of asv's own kinds left out. --all gates them too."
             )
+        has_times = scope.gates_stock and any(each.is_timed_call for each in listing.series)
+        if has_times and not (self.is_base or interpreters[0].has_instrument):
+            warnings.append(
+                "The time_* benchmarks ran one after the other, which is noisier. "
+                'To take turns they need "environment_type": "cuda".'
+            )
         return Side(suites, suites[-1].cases if self.digest else {}, is_base=self.is_base)
 
     def _own_listing(self, interpreter: Interpreter) -> Listing:

@@ -85,13 +85,14 @@ def _warm_up(timed: Timed, timer: timeit.Timer) -> tuple[int, bool]:
             others, started = _cpu_of_others(), time.perf_counter()
             timer.timeit(number)
             taken = time.perf_counter() - started
-            overhangs.append(_seconds(driver.drain) - _seconds(driver.drain))
+            # After a long call the first wait is slower anyway, since the caches are cold.
+            overhangs.append(_seconds(driver.drain) - _seconds(driver.drain) - taken / 10)
             elsewhere, busy = elsewhere + _cpu_of_others() - others, busy + taken
             if not timed.number and taken < _SAMPLE:
                 number *= 2
         if (has_one_thread := elsewhere < busy / 10) or time.perf_counter() - began > _POOL_SPINS:
             break
-    if statistics.median(overhangs) > _STILL_RUNNING:
+    if driver.is_open() and statistics.median(overhangs) > _STILL_RUNNING:
         notes.warn(
             "It returns while its GPU work is still running, so only the launch is timed. "
             "End it with a synchronise, or use gpu_time."
