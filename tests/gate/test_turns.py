@@ -151,3 +151,10 @@ def test_calibrate_records_any_suite_and_suggests_limits(toy):
     output = toy.cli("calibrate", "--suite", "benchmarks", "--all", "-b", "stock", "--rounds", "24")
     assert "10% in a case with a limit of 5% is caught" in output
     assert re.search(r"stock.track_it .* 5% +0.[123]%", output)
+
+
+@pytest.mark.parametrize("limit", [float("nan"), -0.1, None])
+def test_a_threshold_that_is_no_limit_is_refused(toy, limit):
+    toy.branch().configure(regressions_thresholds={".*": limit})
+    toy.commit()
+    assert "Give a fraction" in toy.cli("gate", "main", "pr-branch", "--all", status=2)

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -35,6 +36,8 @@ class GateSettings:
         try:
             listed = (settings.get("regressions_thresholds") or {}).items()
             thresholds = {re.compile(pattern): float(limit) for pattern, limit in listed}
+            if odd := [limit for limit in thresholds.values() if not 0 <= limit < math.inf]:
+                raise ValueError(f"it has {odd[0]}")
         except (re.error, ValueError, TypeError, AttributeError) as error:
             raise Problem(
                 f'"regressions_thresholds" in asv.conf.json cannot be read ({error}). '

@@ -56,7 +56,7 @@ def gate(
         _show(report)
         output.write(markdown_file, markdown.render(report))
         output.save(json_file, layout.as_json(report))
-    except OSError as error:  # Left to the caller, this would exit 1, which means a regression.
+    except Exception as error:  # Left to the caller, this would exit 1, which means a regression.
         output.err.print(f"The report cannot be saved: {error}")
         raise typer.Exit(Verdict.NONE) from None
     raise typer.Exit(report.judgement.verdict)
