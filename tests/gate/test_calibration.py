@@ -34,6 +34,19 @@ def test_the_targets_hold_on_rounds_recorded_on_a_gpu(path, load, rounds):
         assert not planted["blamed_others"]
 
 
+def test_the_targets_hold_on_pairs_that_took_turns_on_a_gpu():
+    """The suite is checks/planted."""
+    content = json.loads(RECORDED.with_name("recorded_pairs.json").read_text())
+    recording = calibration.Recording.from_json(content["loads"]["idle"])
+    unchanged = calibration.rates(recording)
+    assert (recording.is_paired, unchanged["failed"] <= 0.001, unchanged["no_verdict"] <= 0.05) == (True,) * 3
+    sizes = {"track_gemm": 0.0075, "track_short_kernel": 0.006}
+    for row, name in enumerate(recording.names):
+        plant = calibration.Plant([[row]], sizes.get(name.rpartition(".")[2], 0.04))
+        planted = calibration.rates(recording, plant, trials=200)
+        assert (planted["caught"] >= 0.95, planted["blamed_others"]) == (True, 0), name
+
+
 @pytest.mark.parametrize("high", [0.5, 0.2])
 def test_a_case_that_lands_on_one_of_two_levels_is_not_blamed(high):
     """Each row is a run of the gate on one such case, with new processes. Every look counts."""
