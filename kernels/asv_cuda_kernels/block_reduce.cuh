@@ -20,8 +20,8 @@ namespace detail {
 
 // ---- One word: the first warp does it all --------------------------------------------------------
 //
-// Shuffles, redux, barriers and shared memory all take turns in one queue of the SM. A warp that only
-// stores its values takes one turn there, where one that reduced them first would take three to six.
+// A warp that only stores its values issues one instruction, where one that reduced them first would add
+// shuffles, which compete with shared memory, or a redux, which competes with the barriers.
 
 template <class Word> struct alignas(16) Four {
   Word a, b, c, d;
@@ -91,7 +91,7 @@ template <class Op, class T> __device__ __forceinline__ T by_warps(T value, Op o
   if (thread % 32 == 0) of_warp[thread / 32] = detail::split(value);
   __syncthreads();
   if (thread < warps) {
-    value = detail::of_first_lanes(refilled(value, of_warp[thread]), warps, op);
+    value = detail::of_first_lanes(detail::refilled(value, of_warp[thread]), warps, op);
     if (thread == 0) result = detail::split(value);
   }
   __syncthreads();
