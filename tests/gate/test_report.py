@@ -32,7 +32,7 @@ def test_text_from_outside_stays_text():
         Finding(case(2), Status.SKIPPED, note=MARKUP, verdict=Verdict.PASS),
         recompiled(3, MARKUP),
     ]
-    text = markdown.render(Report(side, side, MARKUP, Judgement(findings, [MARKUP]), [MARKUP]))
+    text = markdown.render(Report(side, side, MARKUP, MARKUP, Judgement(findings, [MARKUP]), [MARKUP]))
     html = MarkdownIt("commonmark").enable("table").render(text)
     assert html.count("&lt;b&gt;bold") == 13
     outside_code = re.sub(r"<code>.*?</code>", "", html, flags=re.DOTALL)
@@ -63,7 +63,8 @@ def test_a_flag_reads_as_no_or_yes():
 
 
 def test_a_report_says_plainly_that_there_was_no_gpu():
-    assert [layout.measured_on(Report(setting=each)) for each in ("no GPU", "no GPU, py", "H100, py")] == [
+    settings = (layout.NO_GPU, ""), (layout.NO_GPU, "py"), ("H100", "py")
+    assert [layout.measured_on(Report(gpu=gpu, environment=name)) for gpu, name in settings] == [
         "Measured without a GPU.",
         "Measured without a GPU, in py.",
         "Measured on H100, py.",

@@ -26,18 +26,25 @@ _TITLES = (
 )
 _ASIDES = ("Controls that moved", "Changed, but only shown", UNCHANGED)
 _KERNELS = 5
+NO_GPU = "no GPU"
 
 
 @dataclass
 class Report:
     base: Revision | None = None
     head: Revision | None = None
-    setting: str = ""
+    gpu: str = ""
+    """Its name, or `NO_GPU`."""
+    environment: str = ""
     judgement: Judgement = field(default_factory=Judgement)
     warnings: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
     selected: int | None = None
     """How many cases the options chose. None if the run stopped before that."""
+
+    @property
+    def setting(self) -> str:
+        return ", ".join(filter(None, (self.gpu, self.environment)))
 
 
 def headline(judgement: Judgement) -> str:
@@ -56,10 +63,9 @@ def tally(judgement: Judgement) -> str:
 
 def measured_on(report: Report, quote: Callable[[str], str] = str) -> str:
     """`quote` is applied to the text from outside."""
-    gpu, _, environment = report.setting.partition(", ")
-    if gpu != "no GPU":
+    if report.gpu != NO_GPU:
         return f"Measured on {quote(report.setting)}."
-    return f"Measured without a GPU, in {quote(environment)}." if environment else "Measured without a GPU."
+    return "Measured without a GPU" + (f", in {quote(report.environment)}." if report.environment else ".")
 
 
 def sections(judgement: Judgement) -> dict[str, list[Finding]]:

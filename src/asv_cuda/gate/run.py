@@ -20,7 +20,7 @@ from ..model import Case, Judgement, Pair, select
 from ..programs.recipe import Recipe
 from . import programs, revisions, sides
 from .comparison import Comparison, Contest, Progress
-from .layout import Report
+from .layout import NO_GPU, Report
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,10 @@ def gate(
             report.base, report.head = old, new = revisions.sides(repository, base, head)
             report.warnings += revisions.staleness(repository, base, head)
             gpu, commits = find_gpu(), (old.commit, new.commit)
-            report.setting = (gpu.name if gpu else "no GPU") + (f", {project.environment}" if project else "")
+            report.gpu, report.environment = (
+                gpu.name if gpu else NO_GPU,
+                project.environment if project else "",
+            )
             contests, versions = _sources(project, commits, options, report.warnings)
             if any(each.recipe for each in versions):
                 contests.append(
