@@ -10,6 +10,9 @@ from collections import defaultdict
 
 import pytest
 
+from asv_cuda.model import Case, Series
+from asv_cuda.plugin.brief import Spread
+from asv_cuda.plugin.run import _changes
 from projects import ASV, PACKAGE, TOY_SUITE, Project, expect, is_running, run, until, without_driver
 
 TIME = "toy.Toy.track_time"
@@ -184,6 +187,13 @@ def test_the_output_is_brief_and_says_what_changed_unless_it_is_verbose(toy):
         assert text in output
     assert re.search(r"worse .*\('a'\)\s+better .*\('b'\)", output)
     assert len(toy.asv("run", "--verbose", "-b", "time", "-a", "rounds=1", status=2).splitlines()) > 300
+
+
+def test_scatter_between_commits_is_not_called_a_change():
+    case = Case("time", (), 0, Series("time", "seconds", "1", 0.01))
+    values = [1.0, 1.02, 0.99, 1.01, 0.98, 1.02, 1.0, 0.98, 1.01, 0.99, 1.3, 1.31]
+    history = [{case: Spread(each, each - 0.001, each + 0.001, 3)} for each in values]
+    assert [n for n in range(1, len(values)) if list(_changes(history, n - 1, n))] == [10]
 
 
 def test_a_warning_reaches_the_output_the_result_and_the_gate(toy):

@@ -22,6 +22,7 @@ class Spread(NamedTuple):
     low: float
     high: float
     """The quartiles, or the value where there are none."""
+    samples: int
 
 
 @dataclass
@@ -87,8 +88,9 @@ def _sum_up(benchmarks: Any, results: Any, values: dict[Case, Spread], failures:
             elif math.isnan(number):
                 skipped += 1
             else:
-                ends = ((stats[index] or {}).get(key, number) for key in ("q_25", "q_75"))
-                values[series.cases[index]] = Spread(number, *ends)
+                own = stats[index] or {}
+                low, high = (own.get(key, number) for key in ("q_25", "q_75"))
+                values[series.cases[index]] = Spread(number, low, high, own.get("repeat", 1))
         printed = results.stderr.get(name) or ""
         if results.errcode.get(name) and (series.is_stock or printed.startswith("asv: ")):
             failures[name] = printed

@@ -1,6 +1,6 @@
 """Around `asv run`: end by saying what changed, and what was skipped, failed or disturbed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,24 @@ from . import brief, saving, spawner
 _CHANGES, _SKIPS, _FAILURES = 5, 6, 12  # lines
 
 
-def _changes(before: Mapping[Case, brief.Spread], after: Mapping[Case, brief.Spread]) -> Iterator[str]:
-    """The gated cases that moved past their limits, and clear of their spread. The worst come first."""
-    from ..judge import limits  # It imports NumPy, which asv's other commands do without.
+def _changes(history: Sequence[Mapping[Case, brief.Spread]], parent: int, commit: int) -> Iterator[str]:
+    """The gated cases that differ between two places in a run's commits, by the site's rule. Worst first."""
+    import numpy as np  # Here, since asv's other commands do without it.
 
-    moved = {}
+    from ..judge import limits, stored
+
+    before, after, moved = history[parent], history[commit], {}
     for case in (case for case in after if case in before and case.is_gated):
-        old, new, is_rate = before[case], after[case], case.series.higher_is_better
-        sizes = [limits.worsening(a.value, b.value, is_rate) for a, b in ((old, new), (new, old))]
-        if limits.is_past(max(sizes), case.series.limit) and (new.low > old.high or new.high < old.low):
-            moved[case] = sizes[0]
+        old, new, is_rate = before[case].value, after[case].value, case.series.higher_is_better
+        rule = stored.limit(case), is_rate
+        if old == new or not any(stored.tests(old, new, 0, 0, *rule)[:2]):
+            continue  # The errors take longer to find.
+        values, low, high, samples = np.array([each.get(case, [np.nan] * 4) for each in history], float).T
+        one_node = errors = np.zeros(len(history))
+        if not case.series.exact:  # Where nothing tells the noise, the limit alone decides.
+            errors = np.nan_to_num(stored.errors(values, low, high, samples, one_node))
+        if any(stored.tests(old, new, errors[parent], errors[commit], *rule)[:2]):
+            moved[case] = limits.worsening(old, new, is_rate)
     for case in sorted(moved, key=moved.__getitem__, reverse=True):
         old_value, new_value = (
             util.human_value(each[case].value, case.series.unit) for each in (before, after)
@@ -39,9 +47,11 @@ def _sum_up(conf: Any, seen: brief.Seen) -> None:
         return "\n".join(lines) if log.is_debug_enabled() else clipped(lines, most, "--verbose shows them")
 
     log.set_nitems(0)  # The percentages are over.
-    for (env, commit), values in seen.values.items() if len(seen.values) > 1 else ():
-        parent = git.ask(Path(conf.repo), "rev-parse", f"{commit}^") or ""
-        if lines := list(_changes(seen.values.get((env, parent), {}), values)):
+    for env, commit in seen.values if len(seen.values) > 1 else ():
+        history = {each: values for (name, each), values in seen.values.items() if name == env}
+        if (parent := git.ask(Path(conf.repo), "rev-parse", f"{commit}^")) not in history:
+            continue
+        if lines := list(_changes(list(history.values()), *map(list(history).index, (parent, commit)))):
             log.info(f"At {commit[:8]}, against its parent:\n{brief_form(lines, _CHANGES)}")
     runners = {
         f" [{(subject.commit or 'installed')[:8]}, {subject.env_name}]": runner
