@@ -1,5 +1,6 @@
 """The parts of the instrument that are arithmetic on the host."""
 
+import contextlib
 import itertools
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from asv_cuda.machine import watch
 from asv_cuda.machine.gpus import Gpu
-from asv_cuda.measuring import paired
+from asv_cuda.measuring import paired, preemption
 from asv_cuda.measuring.averaging import mean_cost
 from asv_cuda.measuring.chain import reductions
 from asv_cuda.measuring.chain.formats import FORMATS
@@ -71,6 +72,26 @@ def test_a_cost_that_only_some_calls_pay_counts_in_full_and_one_stall_does_not(p
     calls = 1 + extra * (np.arange(1400) % period == 3)
     stalled = calls + 3000 * (np.arange(1400) == 500)
     assert mean_cost(stalled.reshape(-1, 5)) == pytest.approx(calls.mean(), rel=0.002)
+
+
+def test_a_wait_for_the_core_is_left_out_and_a_rare_cost_is_not():
+    own = np.full((6, 4), 5e-6)
+    own[3:5, 2] = 4e-3
+    seen, waits = own.copy(), np.array([0, 3e-3, 3e-3, 0, 3e-3, 1e-6])
+    seen[1, 0] += 3.04e-3  # The wait of the next batch fell between its calls.
+    seen[4, 2] += 3e-3
+    np.testing.assert_allclose(preemption.without_waits(seen, waits), own)
+
+
+def test_the_pairs_leave_out_the_waits_that_the_kernel_reports(monkeypatch):
+    waits, calls = [0.0], itertools.count()
+    monkeypatch.setattr(preemption, "clock", lambda: contextlib.nullcontext(lambda: sum(waits)))
+
+    def subject():
+        waits.append(3e-3 * (next(calls) % 30 == 9))
+        return np.cumsum([0, 5e-6, 5e-6 + waits[-1]])
+
+    assert paired.alternate(subject, lambda: [0, 4e-6, 8e-6], 288).ratio == pytest.approx(1.25)
 
 
 def test_the_generators_jump_matches_its_steps():

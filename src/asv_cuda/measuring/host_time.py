@@ -1,16 +1,15 @@
 """Time any function on the host, as one of asv's `time_*` benchmarks, in turns with the other side."""
 
 import contextlib
-import os
 import resource
 import statistics
 import time
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..machine import driver
-from . import notes, turns
+from . import notes, preemption, turns
 from .averaging import mean_cost
 
 _SAMPLE, _WARM_UP, _USUAL, _LONG, _MOST = 50e-6, 0.02, 0.15, 1.5, 10.0  # seconds
@@ -39,7 +38,7 @@ def seconds_per_call(timed: Timed) -> float:
     is_wall_time = timed.clock is timeit.default_timer
     with (
         turns.on_one_core() if has_one_thread else contextlib.nullcontext(),
-        _time_in_line(has_one_thread and is_wall_time) as waited,
+        preemption.clock() if has_one_thread and is_wall_time else contextlib.nullcontext(float) as waited,
     ):
 
         def sample() -> None:
@@ -110,16 +109,3 @@ def _cpu_of_others() -> float:
     """Of this process's other threads, and of its children."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() - time.thread_time() + children.ru_utime + children.ru_stime
-
-
-@contextlib.contextmanager
-def _time_in_line(is_wanted: bool) -> Iterator[Callable[[], float]]:
-    """Yields a clock of how long this thread has waited for a core that another program was using."""
-    with contextlib.ExitStack() as stack:
-        try:
-            statistics_file = stack.enter_context(open("/proc/thread-self/schedstat", "rb", 0))  # noqa: PTH123
-        except OSError:  # Not every kernel keeps it.
-            is_wanted = False
-        yield (
-            (lambda: int(os.pread(statistics_file.fileno(), 64, 0).split()[1]) / 1e9) if is_wanted else float
-        )

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from . import turns
+from . import preemption, turns
 from .averaging import cost_ratio, mean_cost
 
 Batch = Callable[[], Sequence[float]]
@@ -59,18 +59,26 @@ def alternate(subject: Batch, control: Batch, pairs: int) -> Paired:
     coin = random.Random(0)
     batches = subject, control
     stamps: tuple[list[Sequence[float]], ...] = [], []
+    waits = []
     was_collecting = gc.isenabled()
     gc.disable()  # A collection costs what earlier cases left on the heap.
     try:
-        for order in coin.choices([(0, 1), (1, 0)], k=_WARM_PAIRS + pairs):
-            if turns.offer():  # The other commit has had the core and the GPU.
-                subject(), control()
-            for side in order:
-                stamps[side].append(batches[side]())
+        with preemption.clock() as waited:
+            before = waited()
+            for order in coin.choices([(0, 1), (1, 0)], k=_WARM_PAIRS + pairs):
+                if turns.offer():  # The other commit has had the core and the GPU.
+                    subject(), control()
+                    before = waited()
+                for side in order:
+                    stamps[side].append(batches[side]())
+                waits.append((after := waited()) - before)
+                before = after
     finally:
         if was_collecting:
             gc.enable()
-    return Paired(*(np.diff(side[_WARM_PAIRS:]) for side in stamps))
+    ours, theirs = (np.diff(side[_WARM_PAIRS:]) for side in stamps)
+    both = preemption.without_waits(np.hstack([ours, theirs]), np.array(waits[_WARM_PAIRS:]))
+    return Paired(*np.hsplit(both, [ours.shape[1]]))
 
 
 def shared(key: Hashable, measure: Callable[[], _Measured]) -> _Measured:
