@@ -17,9 +17,8 @@ from .memory import flushing, usage
 ADVICE = "Run `asv-cuda doctor`."
 _IDLE = 0.25
 _WARM_UP = 0.02
-_HEATING, _COOLING, _RECOVERED = 0.05, 3.0, 0.995
-_COOLING_IN_TURNS = 0.25
-"""Both commits meet the same clock, so only its quick climb matters. A warm card stays a little slow."""
+_HEATING, _COOLING, _BRIEF_COOLING = 0.05, 3.0, 0.25  # seconds
+_RECOVERED, _MERELY_WARM = 0.995, 0.98  # of the clock's rate
 
 
 class _Session:
@@ -58,7 +57,9 @@ def clear() -> None:
     if (now := time.monotonic()) - session.last_cleared > _HEATING:
         # The probe draws little power, so the clock climbs back while it runs.
         while (clock_hz := timers.clock_hz()) < _RECOVERED * session.cool_clock_hz:
-            if time.monotonic() > now + (_COOLING_IN_TURNS if turns.has_partner() else _COOLING):
+            # A warm card stays a step or two slow for minutes. Two commits in turns meet the same clock.
+            is_brief = clock_hz > _MERELY_WARM * session.cool_clock_hz or turns.has_partner()
+            if time.monotonic() > now + (_BRIEF_COOLING if is_brief else _COOLING):
                 session.cool_clock_hz = clock_hz  # It has moved for another reason.
     session.last_cleared = time.monotonic()
 
