@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import itertools
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +18,7 @@ DEADLINE = 5.0
 ONE = (1,)
 _PORTABLE_AND_MAPPED = 3
 _NOT_READY = 600
+_ATTEMPTS = 3
 
 
 def current() -> int:
@@ -95,16 +95,23 @@ def filled(shape: int | tuple[int, ...], dtype: DTypeLike, byte: int = 0) -> cup
     return array
 
 
-def durations(
-    launch: Callable[[], object], count: int, lead: Callable[[], object] | None = None
-) -> list[float]:
-    """The device's seconds for each of `count` launches. `lead` runs untimed while the first is queued."""
-    events = [cupy.cuda.Event() for _ in range(count + 1)]
-    for work, event in zip([lead or launch, *[launch] * count], events, strict=True):
-        work()
-        event.record()
-    wait()
-    return [cupy.cuda.get_elapsed_time(*pair) / 1e3 for pair in itertools.pairwise(events)]
+def duration(launch: Callable[[], object], lead: Callable[[], object] | None = None) -> float:
+    """The device's seconds for one launch. `lead`, or another such launch, runs while the host queues it.
+
+    If the lead ended first, the time may hold a wait for the host, so it is taken again.
+    """
+    before, after, seconds = cupy.cuda.Event(), cupy.cuda.Event(), list[float]()
+    for _ in range(_ATTEMPTS):
+        (lead or launch)()
+        before.record()
+        launch()
+        after.record()
+        was_late = before.done
+        wait()
+        seconds.append(cupy.cuda.get_elapsed_time(before, after) / 1e3)
+        if not was_late:
+            break
+    return min(seconds)
 
 
 class Mapped:

@@ -70,17 +70,16 @@ class Chain:
         """About how many trips keep a full GPU busy that long."""
         results = self.new_results(self.filling_threads)
         trips = 1
-        while (
-            pilot := device.durations(functools.partial(self.launch, results, trips), 1)[0]
-        ) < seconds / 16:
+        while (pilot := device.duration(functools.partial(self.launch, results, trips))) < seconds / 16:
             trips *= 4
         return max(1, round(seconds / pilot * (trips + 1)) - 1)
 
     def seconds(self, trips: int) -> float:
         """The time of one launch that fills the GPU."""
         results = self.new_results(self.filling_threads)
-        launch, lead = (functools.partial(self.launch, results, each) for each in (trips, trips // 8))
-        seconds = statistics.median(device.durations(launch, _BATCHES, lead))
+        seconds = device.duration(
+            *(functools.partial(self.launch, results, each) for each in (trips, trips // 8))
+        )
         self._check(results, trips)
         return seconds
 
