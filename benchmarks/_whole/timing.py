@@ -8,7 +8,8 @@ import cupy
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from asv_cuda import Skip, check, gpu_time
+from asv_cuda import Skip, check
+from asv_cuda.api.traced import quick_gpu_time
 from asv_cuda.errors import WrongResult
 from asv_cuda.measuring import device
 from asv_cuda.toolchain.catalogue import CompiledKernel
@@ -53,7 +54,7 @@ class Timed:
         return timed
 
     def seconds(self) -> float:
-        return gpu_time(self._call, verify=self._verify).seconds
+        return quick_gpu_time(self._call, self._verify).seconds
 
     def _verify(self) -> None:
         for result, expected in zip(self._results, self._expected, strict=True):

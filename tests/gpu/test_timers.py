@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from asv_cuda import DeviceFunction, Kernel, check, device_time, gpu_time, launch_cost, peak_memory
+from asv_cuda.api.traced import quick_gpu_time
 from asv_cuda.errors import NoTrace, Problem, WrongResult
 from asv_cuda.measuring import device, notes, session
 from asv_cuda.measuring.launch import queued
@@ -230,6 +231,56 @@ def test_a_trace_leaves_nothing_behind_and_a_profiler_is_named(monkeypatch):
         with pytest.warns(RuntimeWarning, match="could not check"):
             device_time(waiting(1))
     assert statistics.mean(gpu_time(waiting(5)).seconds for _ in range(2)) == about(5)
+
+
+def test_quick_timings_agree_and_share_one_attachment(monkeypatch):
+    finalise, statuses = cupti.library().cuptiFinalize, []
+    monkeypatch.setattr(cupti.library(), "cuptiFinalize", lambda: statuses.append(finalise()))
+    for microseconds in (5, 20):
+        assert quick_gpu_time(waiting(microseconds), lambda: True).seconds == about(microseconds)
+        waiting(100)()  # Between two traces, so in neither.
+    assert not statuses
+    cupti.detach()
+    quick_gpu_time(waiting(1), lambda: True)
+    assert gpu_time(waiting(5)).seconds == about(5)
+    cupti.detach()
+    assert statuses == [0, 0]
+
+
+ATTACHED = """
+from asv_cuda import GpuBenchmark, series
+from asv_cuda.api.traced import quick_gpu_time
+from asv_cuda.measuring.trace import cupti
+import cupy
+
+class First(GpuBenchmark):
+    params = [[1, 2]]
+
+    @series(unit="flag", version="1", limit=None)
+    def track_attached(self, number):
+        found, array = len(cupti._left), cupy.empty(8)
+        quick_gpu_time(lambda: array.data.memset_async(0, 64), lambda: True)
+        return found
+
+class Second(First):
+    pass
+"""
+
+
+def test_another_class_finds_cupti_detached(tmp_path):
+    project = Project(tmp_path)
+    project.write("suite/__init__.py", "")
+    project.write("suite/attached.py", ATTACHED)
+    project.cli("measure", "--suite", "suite", "--rounds", "1", "--json", "out.json")
+    cases = json.loads((tmp_path / "out.json").read_text())["runs"][0]["cases"]
+    assert [case["value"] for case in cases] == [0, 1, 0, 1]
+
+
+def test_a_stalled_host_does_not_lengthen_a_launch():
+    stalls, launch = iter([0.01]), waiting(500)
+    assert device.duration(lambda: (time.sleep(next(stalls, 0)), launch()), launch) == pytest.approx(
+        500e-6, rel=0.02
+    )
 
 
 def test_pytorch_on_its_own_stream_with_gradients_and_graphs(torch):

@@ -9,7 +9,7 @@ from ..errors import WrongResult
 from ..measuring import notes, turns
 from ..measuring.trace import summing
 
-_FIRST_LOOK, _ENOUGH, _MOST = 0.012, 1.0, 10.0  # seconds
+_QUICK_LOOK, _FIRST_LOOK, _ENOUGH, _MOST = 0.002, 0.012, 1.0, 10.0  # seconds
 _LOOK_IN_TURNS, _ENOUGH_IN_TURNS = 0.04, 0.3
 _FINE_LIMIT = 0.01
 """Up to this limit, the sides take many turns, so that the drift of the GPU's clock falls on both alike."""
@@ -62,10 +62,28 @@ def gpu_time(
     the first call and the last, and fails the case by raising or by returning False.
     """
     from ..measuring.memory import flushing
+
+    return _time(call, [each for each in (reset, flush_l2 and flushing.flush_l2) if each], verify)
+
+
+def quick_gpu_time(call: Callable[[], object], verify: Callable[[], object]) -> GpuTime:
+    """For a call that does the same work every time, in a class that times nothing on the host.
+
+    It does not look on for work that comes seldom, and it leaves CUPTI attached for the class's next case.
+    """
+    return _time(call, [], verify, is_quick=True)
+
+
+def _time(
+    call: Callable[[], object],
+    before: Sequence[Callable[[], object]],
+    verify: Callable[[], object] | None,
+    *,
+    is_quick: bool = False,
+) -> GpuTime:
     from ..measuring.trace import recorder
 
-    before = [each for each in (reset, flush_l2 and flushing.flush_l2) if each]
-    with recorder.recording() as recording:
+    with recorder.recording(stays=is_quick) as recording:
 
         def run_once() -> None:
             for each in before:
@@ -77,7 +95,7 @@ def gpu_time(
             recording.run(lambda: _verify(verify, "first"), counts=False)
         for _ in range(summing.WARM_CALLS - 1):
             run_once()
-        calls, first = _until_steady(run_once, recording.calls)
+        calls, first = _until_steady(run_once, recording.calls, _QUICK_LOOK if is_quick else _FIRST_LOOK)
     if verify:
         _verify(verify, "last")
     summing.require_work(calls)
@@ -90,12 +108,12 @@ def gpu_time(
 
 
 def _until_steady(
-    run_once: Callable[[], None], take: Callable[[], Sequence[summing.Call]]
+    run_once: Callable[[], None], take: Callable[[], Sequence[summing.Call]], first_look: float
 ) -> tuple[list[summing.Call], int]:
     """Double the time spent until the mean is steady. Returns every call, and the first that is timed."""
     calls, limit = list(take()), turns.limit()
     times, spent = list(map(summing.busy, calls)), 0.0
-    look_at = _LOOK_IN_TURNS if limit is not None and limit <= _FINE_LIMIT else _FIRST_LOOK
+    look_at = _LOOK_IN_TURNS if limit is not None and limit <= _FINE_LIMIT else first_look
     enough = _ENOUGH if limit is None else _ENOUGH_IN_TURNS
 
     def look() -> summing.Window:

@@ -46,7 +46,7 @@ def _failure(error: Exception) -> _Message:
 class _Worker:
     def __init__(self, pipe: Connection, suite: str) -> None:
         self._pipe, self._suite = pipe, suite
-        self._has_run = False
+        self._last_class: str | None = None
         # The settings that a case may find changed, since it would change them in that way itself.
         self._by_import: dict[str, object] = {}
         self._by_setup: dict[object, object] = {}
@@ -107,7 +107,8 @@ class _Worker:
         limit: float | None,
         **options: Any,
     ) -> _Message:
-        setup, is_first, self._has_run = (name.rpartition(".")[0], *params), not self._has_run, True
+        last_class, self._last_class = self._last_class, name.rpartition(".")[0]
+        setup = self._last_class, *params
         expected = self._by_import.get(name.partition(".")[0], {}), self._by_setup.get(setup)
         if self._by_import and settings.changed() not in expected:
             return {"stale": True}
@@ -116,6 +117,10 @@ class _Worker:
         notes.clear()
         turns.begin(None if core is None else self._hand_over, core, limit)
         try:
+            if last_class != self._last_class and (
+                cupti := sys.modules.get("asv_cuda.measuring.trace.cupti")
+            ):
+                cupti.detach()
             self._import(name, options["attributes"])
             with loading.prepared(self._suite, name, params, **options) as run:
                 self._by_setup = {setup: settings.changed()}
@@ -127,7 +132,7 @@ class _Worker:
                 "value": asdict(replace(value, kernels=notes.kernels_of(value.number), warnings=warnings))
             }
         except Exception as error:
-            if isinstance(error, NoTrace) and not is_first:  # An earlier case may have started a profiler.
+            if isinstance(error, NoTrace) and last_class:  # An earlier case may have started a profiler.
                 return {"stale": True}
             reply = _failure(error)
         if session := settings.started_session():

@@ -1,5 +1,6 @@
 """CUPTI's activity records, through ctypes, so that no compiler is needed."""
 
+import atexit
 import contextlib
 import ctypes
 import functools
@@ -32,6 +33,8 @@ _BUFFER = 1 << 20
 _pointer, _size = ctypes.c_void_p, ctypes.c_size_t
 _filled: list[tuple[int, int]] = []
 _buffers: dict[int, "ctypes.Array[ctypes.c_char]"] = {}
+_left: list[contextlib.ExitStack] = []
+"""The attachment that the last trace left, if any."""
 
 
 class Activity(NamedTuple):
@@ -98,8 +101,35 @@ class Trace:
 
 
 @contextlib.contextmanager
-def tracing(kinds: Sequence[int] = WORK) -> Iterator[Trace]:
-    """Ends by detaching CUPTI. Launches would stay 15% slower if the trace were only switched off."""
+def tracing(kinds: Sequence[int] = WORK, *, stays: bool = False) -> Iterator[Trace]:
+    """Ends by detaching CUPTI. Launches would stay 15% slower if the trace were only switched off.
+
+    With `stays`, that is left to `detach` or to the next trace, which then saves the 15 ms that it takes.
+    """
+    with _left.pop() if _left else _attach() as attachment:
+        try:
+            for kind in kinds:
+                _check(library().cuptiActivityEnable(kind), "cuptiActivityEnable", NoTrace)
+            yield Trace()
+        finally:
+            for kind in kinds:
+                library().cuptiActivityDisable(kind)
+            library().cuptiActivityFlushAll(_FORCED)
+            while _filled:
+                del _buffers[_filled.pop()[0]]
+        if stays:
+            _left.append(attachment.pop_all())
+
+
+@atexit.register
+def detach() -> None:
+    """If a trace has left CUPTI attached. The GPU must be idle."""
+    if _left:
+        _left.pop().close()
+
+
+def _attach() -> contextlib.ExitStack:
+    """Closing what this returns detaches CUPTI."""
     subscriber = _pointer()
     status = library().cuptiSubscribe(ctypes.byref(subscriber), _ignore, None)
     if status == _HAS_A_SUBSCRIBER:
@@ -108,20 +138,19 @@ def tracing(kinds: Sequence[int] = WORK) -> Iterator[Trace]:
             "or cuda-gdb, and keep torch.profiler out of this process."
         )
     _check(status, "cuptiSubscribe", NoTrace)
-    try:
-        _call("cuptiActivityRegisterCallbacks", _give_buffer, _take_buffer)
-        for kind in kinds:
-            _check(library().cuptiActivityEnable(kind), "cuptiActivityEnable", NoTrace)
-        yield Trace()
-    finally:
-        for kind in kinds:
-            library().cuptiActivityDisable(kind)
-        library().cuptiActivityFlushAll(_FORCED)
+
+    def finalise(error: object, *details: object) -> None:
         library().cuptiUnsubscribe(subscriber)
         status = library().cuptiFinalize()
         _filled.clear()
         _buffers.clear()
-    _check(status, "cuptiFinalize")
+        if not error:  # That would be the cause, and must not be hidden.
+            _check(status, "cuptiFinalize")
+
+    with contextlib.ExitStack() as attachment:
+        attachment.push(finalise)
+        _call("cuptiActivityRegisterCallbacks", _give_buffer, _take_buffer)
+        return attachment.pop_all()
 
 
 @functools.cache

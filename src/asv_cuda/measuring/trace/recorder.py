@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cupy
@@ -52,10 +52,10 @@ class Recorder:
 
 
 @contextlib.contextmanager
-def recording(kinds: Sequence[int] = cupti.WORK) -> Iterator[Recorder]:
+def recording(*, stays: bool = False) -> Iterator[Recorder]:
     launch_mark = mark(device.own_stream())
     device.drain()
-    with cupti.tracing(kinds) as trace:
+    with cupti.tracing(stays=stays) as trace:
         try:
             yield Recorder(trace, launch_mark)
         except BaseException:
