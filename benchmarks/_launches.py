@@ -40,6 +40,7 @@ def fresh(kernel: Any, sets: Sequence[Sequence[Any]]) -> Loop:
     return PythonLoop(itertools.starmap(launch, itertools.cycle(sets)).__next__)
 
 
+@functools.cache
 def _prove_fresh() -> None:
     sets = [(device.filled(1, np.int32), np.int32(amount)) for amount in (3, 5, 7)]
     fresh(device.kernel(paths.CONTROLS, "accumulate"), sets).batch(Stage.ENQUEUE, 4)
@@ -56,6 +57,7 @@ CONTROLS: dict[str, paths.LaunchPath] = {
 }
 
 
+@functools.cache
 def proven(path: str) -> paths.LaunchPath:
     paths.prove(_SUBJECTS[path])
     return _SUBJECTS[path]
@@ -69,12 +71,18 @@ def empty_kernel(args: int) -> tuple[Path, str]:
     return device.cubin(Path(provided("INCLUDE_DIR", "headers"), "launch.cu"), device.arch()), names[args]
 
 
+@functools.cache  # Several series use it, and it takes longer to make than some of them to measure.
 def empty_launch(path: str, args: int) -> Loop:
     kernel = device.load(*empty_kernel(args))
     if path == FRESH:
         _prove_fresh()
         return fresh(kernel, [paths.arguments(args, length) for length in range(1, 1 + _SETS)])
     return proven(path)(kernel, paths.arguments(args))
+
+
+@functools.cache
+def control_launch(path: str, args: int) -> Loop:
+    return paths.control(CONTROLS[path], args)
 
 
 def alternate(subject: Loop, control: Loop, stage: Stage, *, launches: int, pairs: int) -> paired.Paired:

@@ -1,12 +1,25 @@
 """What machine code does each of our reductions become? These read the timed cubins, and need no GPU."""
 
+import functools
+
 from asv_cuda import Skip, series
 from asv_cuda.toolchain import nvrtc
+from asv_cuda.toolchain.sass import MachineCode
 from asv_cuda.toolchain.unit import capability
 
 from ._reductions import REDUCTIONS, Function
 
 ARCHS = ["sm_75", "sm_80", "sm_90", "sm_100a"]
+
+
+@functools.cache  # Every series of a case reads it.
+def _machine_code(kernel: str, arch: str) -> MachineCode:
+    known = [each for each in ARCHS if capability(each) in nvrtc.architectures()]
+    if arch not in known:
+        raise Skip(f"NVRTC {nvrtc.version()} does not know {arch}")
+    return Function(REDUCTIONS[kernel], "tuned", upcoming=[("tuned", each) for each in known]).machine_code(
+        arch
+    )
 
 
 class Codegen:
@@ -15,11 +28,7 @@ class Codegen:
     timeout = 600  # The first case may have to compile.
 
     def setup(self, kernel: str, arch: str) -> None:
-        known = [each for each in ARCHS if capability(each) in nvrtc.architectures()]
-        if arch not in known:
-            raise Skip(f"NVRTC {nvrtc.version()} does not know {arch}")
-        function = Function(REDUCTIONS[kernel], "tuned", upcoming=[("tuned", each) for each in known])
-        self.code = function.machine_code(arch)
+        self.code = _machine_code(kernel, arch)
 
     @series(unit="instructions", version="1", limit=None, exact=True, needs_gpu=False)
     def track_instructions(self, kernel: str, arch: str) -> dict[str, int]:

@@ -46,7 +46,7 @@ class Expression(GpuBenchmark):
 
     def measured(self, leaves: int, mode: str) -> paired.Paired:
         loops = PythonLoop(self.call), PythonLoop(self.control)
-        return paired.shared((leaves, mode), lambda: alternate(*loops, Stage.ENQUEUE, launches=3, pairs=80))
+        return paired.shared((leaves, mode), lambda: alternate(*loops, Stage.ENQUEUE, launches=3, pairs=160))
 
     @series(unit="seconds", version="2", limit=None)
     def track_enqueue(self, leaves: int, mode: str) -> float:

@@ -9,13 +9,23 @@ from asv_cuda.measuring import device, paired
 from asv_cuda.measuring.launch import first, paths, queued
 from asv_cuda.measuring.launch.loops import PythonLoop, Stage
 
-from ._launches import ARGS, CONTROLS, FRESH, PATHS, alternate, empty_kernel, empty_launch, proven
+from ._launches import (
+    ARGS,
+    CONTROLS,
+    FRESH,
+    PATHS,
+    alternate,
+    control_launch,
+    empty_kernel,
+    empty_launch,
+    proven,
+)
 
 shown = series(unit="seconds", version="2", limit=None)
 gated = series(unit="x control-launch-1", version="2", limit=0.03)
 
 # Launches a batch, and pairs of batches.
-SIZES = {Stage.SYNC: (1, 400), Stage.ASYNC: (39, 140)}
+SIZES = {Stage.SYNC: (1, 400), Stage.ASYNC: (39, 70)}
 
 
 class _EmptyKernel(GpuBenchmark):
@@ -25,7 +35,7 @@ class _EmptyKernel(GpuBenchmark):
 
     def prepare(self, path: str, args: int) -> None:
         self.case = path, args
-        self.loops = empty_launch(path, args), paths.control(CONTROLS[path], args)
+        self.loops = empty_launch(path, args), control_launch(path, args)
 
     def measured(self, stage: Stage) -> paired.Paired:
         launches, pairs = SIZES[stage]
@@ -117,7 +127,7 @@ class Tail(GpuBenchmark):
     param_names = ["path"]
 
     def prepare(self, path: str) -> None:
-        self.loops = empty_launch(path, 0), paths.control(CONTROLS[path], 0)
+        self.loops = empty_launch(path, 0), control_launch(path, 0)
 
     def measured(self, path: str) -> paired.Paired:
         return paired.shared(

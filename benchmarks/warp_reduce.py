@@ -1,5 +1,6 @@
 """How fast is a reduction across a warp: ours, CUB's and cooperative groups'?"""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ._reductions import DTYPES, IMPLS, NARROW_DTYPES, NARROW_WIDTHS, OPS, Funct
 PEERS = {"impl": ["cub", "cg"]}
 
 
+@functools.cache  # Both series of a case use it.
 def chain_of(case: Reduction, impl: str) -> Checked:
     if reason := why_skipped(case, impl, arch := device.arch()):
         raise Skip(reason)

@@ -40,6 +40,8 @@ class Catalogue:
     def kernel(self, name: str, upcoming: Iterable["Catalogue"] = ()) -> CompiledKernel:
         """Compile one kernel. If that takes a compiler run, idle cores start on `upcoming`."""
         unit = self._unit_of[name]
+        if unit not in self._cubins and cache.holds(path := unit.path()):
+            self._cubins[unit] = path
         if unit not in self._cubins:
             if not _is_built(unit):
                 _build_beside(unit, [other for each in (self, *upcoming) for other in each.units])
