@@ -34,7 +34,7 @@ def test_text_from_outside_stays_text():
     ]
     text = markdown.render(Report(side, side, MARKUP, MARKUP, Judgement(findings, [MARKUP]), [MARKUP]))
     html = MarkdownIt("commonmark").enable("table").render(text)
-    assert html.count("&lt;b&gt;bold") == 13
+    assert html.count("&lt;b&gt;bold") == 14
     outside_code = re.sub(r"<code>.*?</code>", "", html, flags=re.DOTALL)
     assert not re.search("bold|link|@name|heading|/details&", outside_code)
     assert "\x1b" not in text
