@@ -10,7 +10,7 @@ from projects import ROOT, Project
 EXAMPLES = {
     "Make": ("program", "train.cu", "0.1f * gradients[i]", "exp(1.0 + gradients[i])"),
     "CMake": ("program", "train.cu", "0.1f * gradients[i]", "exp(1.0 + gradients[i])"),
-    "Triton or PyTorch": ("triton_package", "src/ops/__init__.py", '"""A', '"""The'),
+    "Triton": ("triton_package", "src/ops/__init__.py", '"""A', '"""The'),
 }
 
 

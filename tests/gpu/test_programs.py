@@ -78,7 +78,7 @@ def test_the_manuals_recipes_name_the_slower_kernel_first(heading, tmp_path):
 @pytest.mark.gates
 def test_the_manuals_recipe_times_and_reads_tritons_kernels(tmp_path):
     pytest.importorskip("triton")
-    project = recipes.edited(heading := "Triton or PyTorch", tmp_path / "p")
+    project = recipes.edited(heading := "Triton", tmp_path / "p")
     cases = {each["case"]: each for each in project.gate(*recipes.options(heading), "--limit", 0.05)["cases"]}
     assert cases["run.pytest.track_kernel('_step')"]["launches"] == [50, 50]
     assert [each["after"] for name, each in cases.items() if "jit.track_uses_fp64('_step'" in name] == [0]

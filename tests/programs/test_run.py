@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from projects import Project
+from projects import Project, expect, run
 
 pytestmark = pytest.mark.needs("cc")
 RUN = "--run", f"{sys.executable} -S train.py"
@@ -171,6 +171,24 @@ def test_a_saved_recipe_serves_history_and_cannot_be_loosened_unseen(repository,
     repository.edit("asv.conf.jsonc", '"program": {"limit": 0.5,', '"other": {')
     repository.commit()
     assert "removed from the suite" in repository.gate(status=1, env=pretend_gpu)["output"]
+
+
+@pytest.mark.needs("nvcc")
+def test_an_installed_library_never_stands_in_for_the_commits_own(repository, pretend_gpu, tmp_path):
+    repository.write("mine.cu", '__global__ void k() {}\nextern "C" int cost() { return 10; }')
+    write(repository, "import ctypes; launch('a', ctypes.CDLL('libmine.so').cost())")
+    repository.commit()
+    build = "nvcc -shared -Xcompiler -fPIC mine.cu -o libmine.so"
+    (installed := tmp_path / "lib").mkdir()
+    expect(run([*build.split()[:-1], installed / "libmine.so.1.2"], repository.path), 0)
+    (installed / "libmine.so").symlink_to("libmine.so.1.2")
+    repository.branch().edit("mine.cu", "10", "20")
+    repository.commit()
+    env = pretend_gpu | {"LD_LIBRARY_PATH": f"{pretend_gpu['LD_LIBRARY_PATH']}:{installed}"}
+    refusal = repository.gate("--build", build, *RUN, status=2, env=env)["output"]
+    assert f"used {installed}/libmine.so.1.2" in refusal and "not the commit's own libmine.so" in refusal
+    cured = f"LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH {RUN[1]}"
+    assert repository.gate("--build", build, "--run", cured, status=1, env=env)["blamed"]
 
 
 def test_the_commits_own_package_is_imported_and_never_the_working_trees(repository, pretend_gpu):

@@ -84,7 +84,7 @@ def _key(repository: Path, commit: str, command: str, uses_python: bool) -> str:
     with contextlib.suppress(Problem):  # A build may ask the GPU for its architecture.
         capabilities = [each.capability for each in gpus.visible()]
     tree = git.do(repository, "rev-parse", f"{commit}^{{tree}}")
-    packages = uses_python and python.packages_of_host()
+    packages = uses_python and sorted(each.name for each in python.distributions_of_host())
     return cache.key(str(repository), tree, command, variables, compilers, capabilities, packages)
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from .. import processes
@@ -16,9 +16,25 @@ _STARTUP = Path(__file__).with_name("startup")
 _PACKAGE_FOLDERS = "lib", "python/src", "python", "src", "."
 
 
-def packages_of_host() -> list[str]:
-    """The name and version of each, for the key of a build."""
-    return sorted(each.name for path in _host()[1] for each in Path(path).glob("*.dist-info"))
+def distributions_of_host() -> list[Path]:
+    """The folder of each one's metadata."""
+    patterns = "*.dist-info", "*.egg-info", "EGG-INFO"
+    return [each for path in _host()[1] for pattern in patterns for each in Path(path).glob(pattern)]
+
+
+def packages_in(root: Path, modules: Collection[str] = ()) -> dict[str, str]:
+    """The folder to import each from: every package of a checkout, and any of `modules` that it has."""
+    folders = [
+        root / each for each in _PACKAGE_FOLDERS if each == "." or not (root / each / "__init__.py").exists()
+    ]
+    found = {
+        name: str(folder)
+        for folder in folders
+        for name in filter(str.isidentifier, modules)
+        if any(folder.glob(f"{name}.*so")) or (folder / f"{name}.py").exists()
+    }
+    found |= {init.parent.name: str(folder) for folder in folders for init in folder.glob("*/__init__.py")}
+    return {name: found[name] for name in found.keys() - {*sys.stdlib_module_names, "test", "asv_cuda"}}
 
 
 def create_environment(folder: Path) -> None:
@@ -42,25 +58,19 @@ def importing_from(
     environ: Mapping[str, str],
     *,
     environment: Path | None = None,
-    foreign: Path | None = None,
+    modules: Collection[str] = (),
+    foreign: Collection[str] = (),
     notes: Path | None = None,
 ) -> dict[str, str]:
     """Variables under which the packages in `environment`, and then those in `root`, come first.
 
-    Modules that still come from under `foreign` are listed in the file `notes`.
+    So do `modules`. Any module whose path still starts with one of `foreign` is listed in the file `notes`.
     """
-    packages = {
-        init.parent.name: str(init.parents[1])
-        for folder in _PACKAGE_FOLDERS
-        if folder == "." or not (root / folder / "__init__.py").exists()
-        for init in (root / folder).glob("*/__init__.py")
-        if init.parent.name not in (*sys.stdlib_module_names, "test", "asv_cuda")
-    }
     plan = {
-        "packages": packages,
+        "packages": packages_in(root, modules),
         "own": f"{os.path.commonpath([root, environment or root])}/",
         "installed": list(map(str, _site_packages(environment))) if environment else [],
-        "foreign": f"{foreign}/",
+        "foreign": list(foreign),
         "notes": notes and str(notes),
     }
     path = os.pathsep.join(filter(None, [str(_STARTUP), environ.get("PYTHONPATH")]))

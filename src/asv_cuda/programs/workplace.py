@@ -1,17 +1,17 @@
 """A folder in which the user's commands run: a commit's build, or the working tree."""
 
+import functools
 import os
-import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import git
-from ..errors import MachineFault, Problem, ProgramFailure
+from ..errors import MachineFault, ProgramFailure
 from ..processes import Child, excerpt
 from ..toolchain import cache
 from . import python
+from .foreign import Foreign
 
 # Each commit and command gets its own of these. CuPy's would not notice an edit to a header.
 _COMPILE_CACHES = (
@@ -50,16 +50,18 @@ class Workplace:
         meanwhile: Callable[[], object] = object,
     ) -> None:
         """In bash, which stops at the first failure. Raises `ProgramFailure` with what it printed."""
-        self._refuse_tracked_paths(command)
+        if self._foreign:
+            self._foreign.refuse_named(command)
         environ = {**os.environ, **(extra or {}), "PWD": str(self.root)}
         environ |= {name: str(self.compiled_by(command) / name) for name in _COMPILE_CACHES}
         with tempfile.NamedTemporaryFile("r", prefix="asv-cuda-", encoding="utf-8") as notes:
-            if self.environment.exists():
+            if self._foreign and self.environment.exists():
                 environ = python.importing_from(
                     self.root,
                     python.activated(self.environment, environ),
                     environment=self.environment,
-                    foreign=self.original,
+                    modules=self._foreign.copies.modules,
+                    foreign=self._foreign.prefixes,
                     notes=Path(notes.name),
                 )
             shell = ["bash", "-e", "-o", "pipefail", "-c", command]
@@ -74,34 +76,16 @@ class Workplace:
                     ending = child.ending()
                     kind = MachineFault if isinstance(ending, MachineFault) else ProgramFailure
                     raise kind(f"`{command}` failed. {ending}".replace(f"{self.root}/", ""))
-            self.refuse_foreign(command, notes.read().splitlines())
+            if self._foreign:
+                self._foreign.refuse_loaded(command, map(Path, dict.fromkeys(notes.read().splitlines())))
 
-    def refuse_foreign(self, command: str, loaded: Iterable[str]) -> None:
-        """Code from the working tree would be the same for every commit, so every change would pass."""
-        for path in map(Path, loaded) if self.original else ():
-            if path.is_relative_to(self.original or "") and not _is_installed(path):
-                raise Problem(
-                    f"`{command}` used {path}, from your working tree, which is the same for every commit. "
-                    "Have --build make or install it, and keep the working tree out of PATH, LD_LIBRARY_PATH "
-                    "and PYTHONPATH."
-                )
+    def refuse_foreign(self, command: str, code: Iterable[str]) -> None:
+        """`code` is the programs and libraries that the command loaded."""
+        if self._foreign:
+            paths = list(map(Path, dict.fromkeys(code)))
+            self._foreign.refuse_loaded(command, paths)
+            self._foreign.refuse_namesakes(command, paths)
 
-    def _refuse_tracked_paths(self, command: str) -> None:
-        """A path to data that git does not track is fine."""
-        if not self.original:
-            return
-        for match in re.finditer(rf"""{re.escape(str(self.original))}(/[^\s'";&|:)]*|(?![\w.-]))""", command):
-            is_program = (path := Path(match[0])).is_file() and os.access(path, os.X_OK)
-            if (is_program or git.ask(self.original, "ls-files", "--", match[0])) and not _is_installed(path):
-                raise Problem(
-                    f"`{command}` names {path}, which is the same for every commit. "
-                    "Name it from the repository's root: the command runs in each commit's own checkout."
-                )
-
-
-def _is_installed(path: Path) -> bool:
-    """Whether it belongs to an environment or a cache, which only happens to lie in the working tree."""
-    signs = "pyvenv.cfg", "conda-meta"
-    is_in_environment = any((each / sign).exists() for each in path.parents for sign in signs)
-    ours = cache.folder().resolve(), Path(__file__).parents[1]
-    return is_in_environment or "site-packages" in path.parts or any(map(path.is_relative_to, ours))
+    @functools.cached_property
+    def _foreign(self) -> Foreign | None:
+        return Foreign(self.root, self.original) if self.original else None

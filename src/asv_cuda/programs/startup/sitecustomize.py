@@ -32,9 +32,11 @@ class _CommitFirst:
 
 
 def _note_strays() -> None:
-    """Name the modules that came from the working tree all the same."""
+    """Name the modules that came from the working tree, or from an installed copy, all the same."""
     files = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
-    strays = [each for each in files if isinstance(each, str) and each.startswith(_PLAN["foreign"])]
+    places = (os.path.split(each) for each in files if isinstance(each, str) and each.startswith("/"))
+    paths = (os.path.realpath(folder) + "/" + name for folder, name in places)
+    strays = [each for each in paths if each.startswith(tuple(_PLAN["foreign"]))]
     with open(_PLAN["notes"], "a", encoding="utf-8") as notes:  # noqa: PTH123 (pathlib is slow to import)
         notes.writelines(each + "\n" for each in strays)
 
