@@ -10,6 +10,7 @@ from ..errors import Problem
 from ..measuring.chain import build, formats, workload
 from ..toolchain.catalogue import CompiledKernel
 from ..toolchain.sass import MachineCode
+from .sources import of_commit
 
 
 class Checked(Protocol):
@@ -41,7 +42,8 @@ class DeviceFunction:
             raise Problem(f"There is no dtype {dtype!r}. Choose from {', '.join(formats.EVERY)}.")
         self._format = formats.EVERY[dtype]
         self._step = build.Step(cpp_type or self._format.cpp_type, call)
-        self._header, self._include, self._options = Path(header), tuple(map(Path, include)), tuple(options)
+        self._header, self._include = of_commit(header), tuple(map(of_commit, include))
+        self._options = tuple(options)
 
     def machine_code(self, arch: str) -> MachineCode:
         """The timing kernel's `registers`, `spills` and `opcodes`, with 16 calls in it. Needs no GPU."""

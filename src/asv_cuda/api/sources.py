@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ..errors import Problem, Skip
+from ..toolchain import redirect
 
 
 def committed(path: str) -> Path:
@@ -21,3 +22,8 @@ def committed(path: str) -> Path:
     if not (root / path).exists():
         raise Skip(f"this commit has no {path}")
     return root / path
+
+
+def of_commit(path: Path) -> Path:
+    """The measured commit's copy, if the path leads into the working tree."""
+    return committed(name) if (name := redirect.stray(path)) else Path(path)

@@ -102,7 +102,7 @@ def _sources(
     if contest.head.cases and project.skips_its_package:
         warnings.append(
             'No commit of this package is installed, since "install_command" is empty. '
-            "A benchmark that imports it measures the same installed copy on both sides."
+            "A benchmark that imports a copy from pip measures that same copy on both sides."
         )
     return [contest], versions
 

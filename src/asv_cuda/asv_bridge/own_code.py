@@ -1,0 +1,39 @@
+"""Once a commit is installed, have its environment take no code of the repository from anywhere else."""
+
+import functools
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from asv.environment import Environment
+
+from .. import git
+from ..toolchain import redirect
+
+
+@functools.cache
+def _tracked(tree: Path) -> bytes:
+    return os.fsencode(git.ask(tree, "ls-files", "-z", "--recurse-submodules") or "")
+
+
+def _hooks(env: Any) -> list[Path]:
+    folders = Path(env._path).glob("lib/python*/site-packages")
+    return [each / f"{redirect.NAME}.pth" for each in folders]
+
+
+@functools.cache
+def apply() -> None:
+    stock = Environment.install_project
+
+    def install_project(env: Any, conf: Any, repo: Any, commit: str) -> None:
+        for hook in _hooks(env):  # A build command may be a script of the working tree, and is meant to be.
+            hook.unlink(missing_ok=True)
+        stock(env, conf, repo, commit)
+        folders = tuple(map(os.path.realpath, (repo._path, conf.benchmark_dir, env._build_root)))
+        for hook in _hooks(env):
+            shutil.copyfile(redirect.__file__, hook.with_suffix(".py"))
+            hook.with_suffix(".tracked").write_bytes(_tracked(Path(folders[0])))
+            hook.write_text(f"import {redirect.NAME} as hook; hook.begin{folders!a}\n")
+
+    Environment.install_project = install_project
