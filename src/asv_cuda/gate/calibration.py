@@ -1,6 +1,7 @@
 """How often the gate would err on a machine, found by shuffling its recorded rounds between the two sides."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ from ..model import Status
 LEAST_PROCESSES = 24
 """Enough pairs to blame a case with, and a few to spare."""
 TRIALS = 2000
+_CASES_AT_ONCE = 10_000
+"""Of all trials in a batch. With fewer, the time goes to calling NumPy."""
 _LEAST_PLANT = 0.01
 _LIMITS = (0.001, 0.002, 0.003, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.5)
 
@@ -97,33 +100,63 @@ class Recording:
 
 def rates(recording: Recording, plant: Plant | None = None, trials: int = TRIALS) -> dict[str, float]:
     """The fraction of runs that `failed`, gave `no_verdict`, `caught` the plant, and `blamed_others`."""
-    random, seen = np.random.default_rng(0), Counter[str]()
-    for _ in range(trials):
-        sizes = np.zeros(len(recording.names))
-        if plant:
-            sizes[plant.groups[random.integers(len(plant.groups))]] = plant.size
-        blamed, is_inconclusive = _trial(recording, sizes, recording.shuffled(random))
-        seen["failed"] += bool(blamed.any())
-        seen["no_verdict"] += is_inconclusive
-        seen["caught"] += bool(blamed[sizes > 0].any())
-        seen["blamed_others"] += bool(blamed[sizes == 0].any())
+    seen = Counter[str]()
+    for sizes, rounds in _batches(recording, plant, trials):
+        for planted, status, taken, order in zip(
+            sizes > 0, *_replay(recording, sizes, rounds), rounds, strict=True
+        ):
+            disturbed = int(recording.disturbed[order[:taken]].any(axis=1).sum())
+            blamed, is_inconclusive = _verdict(recording.design, status, disturbed)
+            seen["failed"] += bool(blamed.any())
+            seen["no_verdict"] += is_inconclusive
+            seen["caught"] += bool(blamed[planted].any())
+            seen["blamed_others"] += bool(blamed[~planted].any())
     return {outcome: count / trials for outcome, count in seen.items()}
 
 
-def _trial(recording: Recording, sizes: Array, rounds: Array) -> tuple[Array, bool]:
-    """One run of the gate. It stops when the recording has no more rounds, where a real one may go on."""
-    design, retakes = recording.design, min(RETAKES, len(rounds) - LEAST_PROCESSES // 2)
-    rounds = np.delete(rounds, np.flatnonzero(recording.disturbed[rounds].any(axis=1))[:retakes], 0)[
-        :MOST_ROUNDS
-    ]
-    base, head = (recording.samples[:, side] for side in rounds.T)
-    head = head + np.abs(head) * np.where(design.higher_is_better, 1 / (1 + sizes) - 1, sizes)[:, None]
-    status, rows, taken = np.full(len(sizes), Status.NOISY, object), np.arange(len(sizes)), 0
-    while rows.size and taken < len(rounds):
-        taken += 1
-        changes = inference.compare(design.of(rows), base[rows, :taken], head[rows, :taken])
+def _batches(recording: Recording, plant: Plant | None, trials: int) -> Iterator[tuple[Array, Array]]:
+    """Trials of equal length: their slowdowns as [trial, case], and processes as [trial, round, side]."""
+    random, cases = np.random.default_rng(0), len(recording.names)
+    step = max(1, _CASES_AT_ONCE // cases)
+    for start in range(0, trials, step):
+        by_length = defaultdict(list)
+        for sizes in np.zeros((min(step, trials - start), cases)):
+            if plant:
+                sizes[plant.groups[random.integers(len(plant.groups))]] = plant.size
+            rounds = _retaken(recording, recording.shuffled(random))
+            by_length[len(rounds)].append((sizes, rounds))
+        for batch in by_length.values():
+            yield np.array([sizes for sizes, _ in batch]), np.array([rounds for _, rounds in batch])
+
+
+def _retaken(recording: Recording, rounds: Array) -> Array:
+    """The rounds that a run would keep."""
+    retakes = min(RETAKES, len(rounds) - LEAST_PROCESSES // 2)
+    disturbed = np.flatnonzero(recording.disturbed[rounds].any(axis=1))
+    return np.delete(rounds, disturbed[:retakes], 0)[:MOST_ROUNDS]
+
+
+def _replay(recording: Recording, sizes: Array, rounds: Array) -> tuple[Array, Array]:
+    """Run the gate on each trial, for the status of its cases and the number of rounds that it took.
+
+    It stops when the recording has no more rounds, where a real run may go on.
+    """
+    trial, case = np.indices(sizes.shape).reshape(2, -1)
+    design, size = recording.design.of(case), sizes.ravel()
+    base, head = (recording.samples[case[:, None], rounds[trial, :, side]] for side in (0, 1))
+    head += np.abs(head) * np.where(design.higher_is_better, 1 / (1 + size) - 1, size)[:, None]
+    status, rows = np.full(sizes.size, Status.NOISY, object), np.arange(sizes.size)
+    taken, count = np.zeros(len(sizes), int), 0
+    while rows.size and count < rounds.shape[1]:
+        count += 1
+        taken[trial[rows]] = count
+        changes = inference.compare(design.of(rows), base[rows, :count], head[rows, :count])
         status[rows], rows = changes.status, rows[changes.is_open]
-    disturbed = int(recording.disturbed[rounds[:taken]].any(axis=1).sum())
+    return status.reshape(sizes.shape), taken
+
+
+def _verdict(design: inference.Design, status: Array, disturbed: int) -> tuple[Array, bool]:
+    """Which cases a run blames, and whether it has no verdict."""
     has_moved = bool(inference.machine_faults(design, status, disturbed=disturbed))
     blamed = design.gated & (status == Status.SLOWER) & (not has_moved)
     is_noisy = (design.gated & (status == Status.NOISY)).any()
