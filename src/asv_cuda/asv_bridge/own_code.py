@@ -9,7 +9,7 @@ from typing import Any
 from asv.environment import Environment
 
 from .. import git
-from ..toolchain import redirect
+from ..toolchain import redirect, strays
 
 
 @functools.cache
@@ -22,6 +22,12 @@ def _hooks(env: Any) -> list[Path]:
     return [each / f"{redirect.NAME}.pth" for each in folders]
 
 
+def _is_the_working_tree(tree: Path, commit: str) -> bool:
+    sources = (f"*{each}" for each in (*strays.SOURCES, ".py", ".sh"))
+    is_clean = git.ask(tree, "diff", "--quiet", "HEAD", "--", *sources) is not None
+    return is_clean and git.ask(tree, "rev-parse", "HEAD") == commit
+
+
 @functools.cache
 def apply() -> None:
     stock = Environment.install_project
@@ -31,9 +37,13 @@ def apply() -> None:
             hook.unlink(missing_ok=True)
         stock(env, conf, repo, commit)
         folders = tuple(map(os.path.realpath, (repo._path, conf.benchmark_dir, env._build_root)))
+        # A comparison guards both sides, since a case that failed on the base alone would count as new.
+        is_guarded = hasattr(conf, "lane") or not _is_the_working_tree(Path(folders[0]), commit)
+        arguments = (*folders, str(Path(__file__).resolve().parents[1]) if is_guarded else None)
         for hook in _hooks(env):
             shutil.copyfile(redirect.__file__, hook.with_suffix(".py"))
+            shutil.copyfile(strays.__file__, hook.with_name(f"{redirect.GUARD}.py"))
             hook.with_suffix(".tracked").write_bytes(_tracked(Path(folders[0])))
-            hook.write_text(f"import {redirect.NAME} as hook; hook.begin{folders!a}\n")
+            hook.write_text(f"import {redirect.NAME} as hook; hook.begin{arguments!a}\n")
 
     Environment.install_project = install_project

@@ -17,22 +17,27 @@ if TYPE_CHECKING:
 
 NAME = "_asv_cuda_redirect"
 """Of the copy. It sorts after the host's .pth file, whose finders this one must be ahead of."""
+GUARD = "_asv_cuda_strays"
+"""The name of the copy of strays.py."""
 _HELPERS = {"asv", "bench", "benchmark", "benchmarks", "conftest", "test", "testing", "tests"}
 
 
 class Redirect:
-    """An import finder. `checkout` is the commit's, and `tree` is the user's, with its `suite`."""
+    """An import finder. `checkout` is the commit's, and `tree` is the user's, with its `suite`.
 
-    def __init__(self, tree: str, suite: str, checkout: str) -> None:
-        self._tree, self._suite, self._checkout = tree, suite, checkout
+    With `instrument`, the folder of asv-cuda itself, the processes that run benchmarks also get strays.py.
+    """
+
+    def __init__(self, tree: str, suite: str, checkout: str, instrument: str | None) -> None:
+        self._tree, self._suite, self._checkout, self._instrument = tree, suite, checkout, instrument
         self._environments = os.path.dirname(os.path.dirname(checkout))
         self._real: dict[str, str] = {}
         self._tracked: set[str] | None = None
 
-    def stray(self, path: str) -> str | None:
+    def stray(self, path: str, *, is_script: bool = False) -> str | None:
         """Its name in the repository, if a file or folder should have come from the checkout and does not."""
-        name = self._name(path)
-        if name is None:
+        name = self.name_of(path)
+        if name is None or (is_script and _is_helper(name)):
             return None
         is_of_other_commit = _is_in(os.path.realpath(path), self._environments)
         is_code = is_of_other_commit or os.path.exists(self._own(name)) or self._is_tracked(name)
@@ -43,6 +48,9 @@ class Redirect:
     ) -> ModuleSpec | None:
         if module.partition(".")[0] == "asv_cuda":  # The instrument is the same for every commit on purpose.
             return None
+        if module == "asv_runner" and self._instrument:
+            instrument, self._instrument = self._instrument, None
+            __import__(GUARD).begin(self, instrument)
         later = (
             each for each in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(each, "find_spec")
         )
@@ -50,7 +58,7 @@ class Redirect:
         if not usual:
             return self._missed(module, sys.path if path is None else path)
         origin = usual.origin if usual.has_location else None
-        name = origin and self._name(origin)
+        name = origin and self.name_of(origin)
         if not (origin and name):
             return usual
         installed = PathFinder.find_spec(module, [os.path.dirname(__file__)]) if path is None else None
@@ -78,7 +86,7 @@ class Redirect:
     def _missed(self, module: str, folders: Sequence[str]) -> ModuleSpec | None:
         """One that the commit has and the tree lacks, or one that was generated in the tree alone."""
         folders = [each for each in folders if isinstance(each, str)]
-        names = (name for name in map(self._name, folders) if name and not _is_helper(name))
+        names = (name for name in map(self.name_of, folders) if name and not _is_helper(name))
         found = PathFinder.find_spec(module, list(map(self._own, names)))
         if found:
             return found
@@ -99,7 +107,7 @@ class Redirect:
                 )
         return spec
 
-    def _name(self, path: str) -> str | None:
+    def name_of(self, path: str) -> str | None:
         """From the root of the working tree, or of another commit's checkout. None for the suite's files."""
         folder, last = os.path.split(os.path.join(os.getcwd(), path) if path[:1] != "/" else path)
         if folder not in self._real:
@@ -143,9 +151,9 @@ def _imported_suites() -> list[str]:
     return [os.path.realpath(each) for each in {os.path.join(f["_root"], f["_name"]) for f in finders}]
 
 
-def begin(tree: str, suite: str, checkout: str) -> None:
+def begin(tree: str, suite: str, checkout: str, instrument: str | None) -> None:
     if not any(isinstance(each, Redirect) for each in sys.meta_path):  # A venv reads its .pth files twice.
-        sys.meta_path.insert(0, Redirect(tree, suite, checkout))
+        sys.meta_path.insert(0, Redirect(tree, suite, checkout, instrument))
 
 
 def stray(path: os.PathLike[str]) -> str | None:

@@ -1,0 +1,116 @@
+"""Refuse a benchmark that reads, loads or runs the working tree's code by its path.
+
+Unlike an import, such a call cannot be led to the commit's copy: a compiler may be given the same path next.
+A copy of this file runs beside that of redirect.py, in the processes that run benchmarks. So it suits old
+Pythons too. It wraps a few functions, since an audit hook would slow many calls that are being timed.
+"""
+
+from __future__ import annotations
+
+import builtins
+import ctypes
+import functools
+import io
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .redirect import Redirect
+
+SOURCES = ".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".inl", ".ptx", ".cubin", ".fatbin"
+_TOOL_FOLDERS = "CACHE", "TMPDIR", "TORCH_EXTENSIONS_DIR", "CUDA_HOME", "CUDA_PATH"
+"""The variables that name them have one of these in their names."""
+
+
+class _Checked:
+    """A function with a check before it. Like a built-in one, it does not bind as a method."""
+
+    def __init__(self, stock: Callable[..., Any], check: Callable[..., None]) -> None:
+        functools.update_wrapper(self, stock)
+        self._stock, self._check = stock, check
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        self._check(*args, **options)
+        return self._stock(*args, **options)
+
+
+class _Guard:
+    def __init__(self, redirect: Redirect, instrument: str) -> None:
+        self._redirect, self._instrument = redirect, instrument
+
+    def reading(self, file: object, *_: object, **__: object) -> None:
+        if isinstance(file, (str, os.PathLike)) and (path := os.fsdecode(file)).endswith(SOURCES):
+            self._refuse(path, self._redirect.stray(path))
+
+    def loading(self, library: object, name: Any, *_: object, **__: object) -> None:
+        if name and "/" in (path := os.fsdecode(name)):
+            self._refuse(path, self._binary(path))
+
+    def starting(self, process: object, args: Any, *_: object, **options: Any) -> None:
+        self.running(args, options.get("cwd"), is_line=options.get("shell", False))
+
+    def running(self, command: Any, cwd: Any = None, *, is_line: bool = True) -> None:
+        is_one = isinstance(command, (str, bytes, os.PathLike))
+        words = [os.fsdecode(each) for each in ([command] if is_one else command)]
+        words = _split(" ".join(words)) if is_line else words
+        for last, word in zip(["", *words], words):  # noqa: B905
+            is_joined = word.startswith("-I") and word != "-I"
+            path = os.path.join(os.fsdecode(cwd or "."), word[2:] if is_joined else word)
+            if word.endswith((".py", ".sh")):
+                self._refuse(path, self._redirect.stray(path, is_script=True))
+            elif is_joined or last == "-I" or word.endswith(SOURCES):
+                self._refuse(path, self._redirect.stray(path))
+            else:
+                self._refuse(path, self._binary(path))
+
+    def _binary(self, path: str) -> str | None:
+        """Its name in the repository, if it is a program or a library that may have been built there."""
+        if not (os.path.isfile(path) and (name := self._redirect.name_of(path))):
+            return None
+        folders = list(Path(os.path.abspath(path)).parents)
+        tools = {
+            Path(value) for key, value in os.environ.items() if any(map(key.__contains__, _TOOL_FOLDERS))
+        }
+        tools |= {each for each in folders if any(each.glob("pyvenv.cfg")) or any(each.glob("conda-meta"))}
+        if name.startswith(".") or any(each in tools for each in folders[: name.count("/")]):
+            return None
+        with Path(path).open("rb") as file:
+            return name if file.read(4) == b"\x7fELF" else None
+
+    def _refuse(self, path: str, name: str | None) -> None:
+        if name and not os.path.realpath(path).startswith(f"{self._instrument}/"):
+            raise SystemExit(  # Which no `except Exception` can hide.
+                f"{os.path.normpath(path)} is the same for every commit, so no change to it would be seen. "
+                f'Name it as asv_cuda.committed("{name}"). If it is built, have "build_command" in '
+                "asv.conf.json build it. If it must stay the same, move it into the benchmarks' folder."
+            )
+
+
+def _split(line: str) -> list[str]:
+    try:
+        return shlex.split(line)
+    except ValueError:  # The shell knows more kinds of quoting.
+        return line.split()
+
+
+def _checking_method(stock: Callable[..., None], check: Callable[..., None]) -> Callable[..., None]:
+    checked = _Checked(stock, check)
+    return functools.wraps(stock)(lambda *args, **options: checked(*args, **options))
+
+
+def begin(redirect: Redirect, instrument: str) -> None:
+    """`instrument` is the folder of asv-cuda itself, which is the same for every commit on purpose."""
+    guard = _Guard(redirect, instrument)
+    for owner, name, check, wrap in (
+        (builtins, "open", guard.reading, _Checked),
+        (io, "open", guard.reading, _Checked),
+        (os, "system", guard.running, _Checked),
+        (ctypes.CDLL, "__init__", guard.loading, _checking_method),
+        (subprocess.Popen, "__init__", guard.starting, _checking_method),
+    ):
+        setattr(owner, name, wrap(getattr(owner, name), check))
