@@ -1,5 +1,6 @@
 """However a benchmark reaches the repository's code, it gets that of the commit being measured."""
 
+import json
 import shutil
 import subprocess
 import sysconfig
@@ -266,3 +267,36 @@ def track_it():
         project.write(name, "")
         shutil.copy(shutil.which("true"), project.path / name)
     assert values(project.gate(status=0)) == {"it": (2, 2)}
+
+
+def test_cupy_is_given_the_commits_headers_and_a_cache_key_that_has_the_commit(project, tmp_path):
+    suite = f"""{BESIDE}
+import json, os
+from asv_cuda import committed
+
+def track_it():
+    import cupy
+    from cupy.cuda import compiler
+    given = []
+    compiler._compile_with_cache_cuda = lambda source, options, *_: given.append([source, *options])
+    for source, *options in [
+        ("", f"-I{{committed('src')}}"),
+        ("", f"--include-path={{ROOT}}/src"),
+        (f'#include "{{ROOT}}/src/cost.h"',),
+        ("", f"-I{{cupy.__path__[0]}}/_core/include", f"-I{{ROOT}}/benchmarks"),
+    ]:
+        compiler._compile_module_with_cache(source, tuple(options))
+    pathlib.Path(os.environ["GIVEN"]).write_text(json.dumps([str(committed("src")), given]))
+    return 1
+"""
+    project.write("benchmarks/b.py", suite)
+    project.write("src/cost.h", "")
+    key = f"-DASV_CUDA_COMMIT={project.commit()}"
+    project.asv("run", "HEAD^!", env={"GIVEN": str(tmp_path / "given")})
+    own, (*changed, plain) = json.loads((tmp_path / "given").read_text())
+    assert changed == [
+        ["", f"-I{own}", key],
+        ["", f"--include-path={own}", key],
+        [f'#include "{own}/cost.h"', key],
+    ]
+    assert plain[2:] == [f"-I{project.path}/benchmarks"]

@@ -79,3 +79,29 @@ def test_only_a_time_that_leaves_work_running_gets_the_warning(gate):
         True,
         False,
     ]
+
+
+HEADERS = """
+import pathlib
+import cupy
+from asv_cuda import committed
+
+def track_it(is_committed):
+    folder = committed("src") if is_committed else pathlib.Path(__file__).parents[1] / "src"
+    source = '#include "cost.h"\\nextern "C" __global__ void k(int* x) { *x = COST; }'
+    x = cupy.empty(1, "i4")
+    cupy.RawKernel(source, "k", options=(f"-I{folder}",))((1,), (1,), (x,))
+    return int(x.get()[0])
+
+track_it.params = [False, True]
+"""
+
+
+def test_cupys_cache_does_not_hide_an_edit_to_a_header(toy):
+    toy.write("benchmarks/headers.py", HEADERS)
+    commits = []
+    for cost in (10, 20):
+        toy.write("src/cost.h", f"#define COST {cost}\n")
+        commits.append(toy.commit())
+    toy.asv("run", "HEAD~2..HEAD", "-b", "headers")
+    assert [toy.result(each, "headers.track_it") for each in commits] == [[10, 10], [20, 20]]

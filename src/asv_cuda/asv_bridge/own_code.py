@@ -9,7 +9,7 @@ from typing import Any
 from asv.environment import Environment
 
 from .. import git
-from ..toolchain import redirect, strays
+from ..toolchain import cupy_headers, redirect, strays
 
 
 @functools.cache
@@ -39,10 +39,11 @@ def apply() -> None:
         folders = tuple(map(os.path.realpath, (repo._path, conf.benchmark_dir, env._build_root)))
         # A comparison guards both sides, since a case that failed on the base alone would count as new.
         is_guarded = hasattr(conf, "lane") or not _is_the_working_tree(Path(folders[0]), commit)
-        arguments = (*folders, str(Path(__file__).resolve().parents[1]) if is_guarded else None)
+        arguments = (*folders, commit, str(Path(__file__).resolve().parents[1]) if is_guarded else None)
         for hook in _hooks(env):
             shutil.copyfile(redirect.__file__, hook.with_suffix(".py"))
-            shutil.copyfile(strays.__file__, hook.with_name(f"{redirect.GUARD}.py"))
+            for source in map(Path, (strays.__file__, cupy_headers.__file__)):
+                shutil.copyfile(source, hook.with_name(f"{redirect.PREFIX}{source.name}"))
             hook.with_suffix(".tracked").write_bytes(_tracked(Path(folders[0])))
             hook.write_text(f"import {redirect.NAME} as hook; hook.begin{arguments!a}\n")
 

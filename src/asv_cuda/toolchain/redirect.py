@@ -14,11 +14,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from types import ModuleType
+    from typing import Any
 
 NAME = "_asv_cuda_redirect"
 """Of the copy. It sorts after the host's .pth file, whose finders this one must be ahead of."""
-GUARD = "_asv_cuda_strays"
-"""The name of the copy of strays.py."""
+PREFIX = "_asv_cuda_"
+"""Of the copies of the two modules that this one imports when they are needed."""
 _HELPERS = {"asv", "bench", "benchmark", "benchmarks", "conftest", "test", "testing", "tests"}
 
 
@@ -28,8 +29,9 @@ class Redirect:
     With `instrument`, the folder of asv-cuda itself, the processes that run benchmarks also get strays.py.
     """
 
-    def __init__(self, tree: str, suite: str, checkout: str, instrument: str | None) -> None:
-        self._tree, self._suite, self._checkout, self._instrument = tree, suite, checkout, instrument
+    def __init__(self, tree: str, suite: str, checkout: str, commit: str, instrument: str | None) -> None:
+        self._tree, self._suite, self._checkout = tree, suite, checkout
+        self._commit, self._instrument = commit, instrument
         self._environments = os.path.dirname(os.path.dirname(checkout))
         self._real: dict[str, str] = {}
         self._tracked: set[str] | None = None
@@ -40,7 +42,7 @@ class Redirect:
         if name is None or (is_script and _is_helper(name)):
             return None
         is_of_other_commit = _is_in(os.path.realpath(path), self._environments)
-        is_code = is_of_other_commit or os.path.exists(self._own(name)) or self._is_tracked(name)
+        is_code = is_of_other_commit or os.path.exists(self.own(name)) or self._is_tracked(name)
         return name if is_code else None
 
     def find_spec(
@@ -50,13 +52,15 @@ class Redirect:
             return None
         if module == "asv_runner" and self._instrument:
             instrument, self._instrument = self._instrument, None
-            __import__(GUARD).begin(self, instrument)
+            __import__(f"{PREFIX}strays").begin(self, instrument)
         later = (
             each for each in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(each, "find_spec")
         )
         usual = next(filter(None, (each.find_spec(module, path, target) for each in later)), None)
         if not usual:
             return self._missed(module, sys.path if path is None else path)
+        if module == "cupy.cuda.compiler":
+            __import__(f"{PREFIX}cupy_headers").adapt(usual.loader, self, self._commit)
         origin = usual.origin if usual.has_location else None
         name = origin and self.name_of(origin)
         if not (origin and name):
@@ -73,7 +77,7 @@ class Redirect:
     def _of_commit(self, module: str, name: str, *, is_package: bool) -> ModuleSpec | None:
         from importlib.util import spec_from_file_location
 
-        own = self._own(name)
+        own = self.own(name)
         if os.path.exists(own):
             return spec_from_file_location(module, own)
         folder = os.path.dirname(os.path.dirname(own) if is_package else own)
@@ -87,7 +91,7 @@ class Redirect:
         """One that the commit has and the tree lacks, or one that was generated in the tree alone."""
         folders = [each for each in folders if isinstance(each, str)]
         names = (name for name in map(self.name_of, folders) if name and not _is_helper(name))
-        found = PathFinder.find_spec(module, list(map(self._own, names)))
+        found = PathFinder.find_spec(module, list(map(self.own, names)))
         if found:
             return found
         own = (os.path.relpath(each, self._checkout) for each in folders if _is_in(each, self._checkout))
@@ -123,7 +127,7 @@ class Redirect:
             return None
         return os.path.relpath(path, root)
 
-    def _own(self, name: str) -> str:
+    def own(self, name: str) -> str:
         return os.path.normpath(os.path.join(self._checkout, name))
 
     def _is_tracked(self, name: str) -> bool:
@@ -151,9 +155,9 @@ def _imported_suites() -> list[str]:
     return [os.path.realpath(each) for each in {os.path.join(f["_root"], f["_name"]) for f in finders}]
 
 
-def begin(tree: str, suite: str, checkout: str, instrument: str | None) -> None:
+def begin(*arguments: Any) -> None:
     if not any(isinstance(each, Redirect) for each in sys.meta_path):  # A venv reads its .pth files twice.
-        sys.meta_path.insert(0, Redirect(tree, suite, checkout, instrument))
+        sys.meta_path.insert(0, Redirect(*arguments))
 
 
 def stray(path: os.PathLike[str]) -> str | None:

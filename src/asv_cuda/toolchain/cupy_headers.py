@@ -1,0 +1,55 @@
+"""Have CuPy compile with the measured commit's headers.
+
+CuPy's cache knows an included file by its path alone, and one folder holds each commit in turn. A copy of
+this file runs beside that of redirect.py, once CuPy is imported. So it suits old Pythons too.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from .redirect import Redirect
+
+_IN_OPTION = re.compile(r"^((?:-I|--include-path|-isystem|-include|--pre-include)[= ]?|(?=/))(.+)")
+_IN_SOURCE = re.compile(r'(#\s*include\s*["<])(/[^">\n]+)')
+# Where the commit is checked out or installed. CuPy's own folders are in every kernel's options.
+_CHANGING = re.compile(r"/(project|lib[^/]*/python[^/]+/site-packages)(?!/cupy/|/nvidia/)(/|$)")
+
+
+def _of_commit(stock: Callable[..., Any], redirect: Redirect, commit: str) -> Callable[..., Any]:
+    environment = os.path.dirname(redirect.own(""))
+
+    @functools.wraps(stock)
+    def compile_module(source: str, options: tuple[str, ...] = (), *args: Any, **settings: Any) -> Any:
+        paths = []
+
+        def own(match: re.Match[str]) -> str:
+            name = redirect.stray(match[2])
+            paths.append(redirect.own(name) if name else match[2])
+            return match[1] + paths[-1]
+
+        source, options = _IN_SOURCE.sub(own, source), tuple(_IN_OPTION.sub(own, each) for each in options)
+        inside = (each for each in map(os.path.realpath, paths) if each.startswith(environment))
+        if any(_CHANGING.match(each, len(environment)) for each in inside):
+            options += (f"-DASV_CUDA_COMMIT={commit}",)  # Options are part of the cache's key.
+        return stock(source, options, *args, **settings)
+
+    return compile_module
+
+
+def adapt(loader: Any, redirect: Redirect, commit: str) -> None:
+    """`loader` is about to load `cupy.cuda.compiler`."""
+    load = loader.exec_module
+
+    def load_and_adapt(module: Any) -> None:
+        load(module)
+        for name in {"_compile_module_with_cache", "compile_with_cache"} & set(vars(module)):  # New and old.
+            setattr(module, name, _of_commit(getattr(module, name), redirect, commit))
+
+    loader.exec_module = load_and_adapt
