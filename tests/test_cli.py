@@ -35,6 +35,11 @@ def test_bad_input_gets_one_message(cli, args, status, message):
     assert message in cli("measure", *args, status=status)
 
 
+def test_an_empty_suite_is_named_as_the_cause(cli, tmp_path):
+    (tmp_path / "__init__.py").touch()
+    assert "The suite has no benchmark" in cli("measure", "--suite", tmp_path, status=1)
+
+
 @without_driver
 def test_with_no_driver_each_command_says_so(cli):
     report = cli("doctor")

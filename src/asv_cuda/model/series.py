@@ -96,9 +96,10 @@ def select(cases: Iterable[Case], patterns: Sequence[str] | None) -> list[Case]:
         compiled = [re.compile(pattern) for pattern in patterns or [""]]
     except re.error as error:
         raise Problem(f"{error.pattern!r} is not a regular expression ({error}). Write ( as \\(.") from None
-    cases = list(cases)
+    if not (cases := list(cases)):
+        raise Problem("The suite has no benchmark that this command takes. Write one with `@series`.")
     if not (chosen := [case for case in cases if any(pattern.search(str(case)) for pattern in compiled)]):
-        families = ", ".join(sorted({case.name.partition(".")[0] for case in cases})) or "nothing"
+        families = ", ".join(sorted({case.name.partition(".")[0] for case in cases}))
         raise Problem(
             f"No case matches {' or '.join(map(repr, patterns or ['']))}. The suite has: {families}."
         )
