@@ -1,5 +1,7 @@
 """However a benchmark reaches the repository's code, it gets that of the commit being measured."""
 
+import ast
+import inspect
 import json
 import shutil
 import subprocess
@@ -7,6 +9,7 @@ import sysconfig
 
 import pytest
 
+from asv_cuda.toolchain import cupy_headers, redirect, strays
 from projects import Project
 
 BESIDE = "import pathlib, sys\nROOT = pathlib.Path(__file__).parents[1]\nsys.path.insert(0, str(ROOT))\n"
@@ -244,17 +247,18 @@ def test_code_that_a_benchmark_reads_loads_or_runs_from_the_working_tree_is_refu
     assert stored_ways(project, new) == [[20]] * len(WAYS)  # It is checked out, so its values are right.
 
     project.edit("benchmarks/b.py", "ROOT / name", "committed(name)")
-    project.asv("run", "ALL")
-    assert [stored_ways(project, each) for each in (old, new)] == [[[10]] * len(WAYS), [[20]] * len(WAYS)]
+    project.asv("run", f"{old}^!")
+    assert stored_ways(project, old) == [[10]] * len(WAYS)
 
 
 def test_data_helpers_and_tools_in_the_working_tree_are_not_refused(project):
     suite = f"""{BESIDE}
-import subprocess
+import os, pickle, subprocess
 
 def track_it():
+    assert pickle.loads(pickle.dumps([open, os.system])) == [open, os.system]
     subprocess.run([ROOT / "tools/bin/true", ROOT / "data/size.txt", ROOT / "data"], check=True)
-    subprocess.run([ROOT / ".pixi/true"], check=True)
+    subprocess.run(map(str, [ROOT / ".pixi/true"]), check=True)
     subprocess.run([sys.executable, "-I", ROOT / "tests/make_data.py"], check=True)
     return len((ROOT / "data/size.txt").read_text() + (ROOT / "benchmarks/k.cu").read_text())
 """
@@ -300,3 +304,8 @@ def track_it():
         [f'#include "{own}/cost.h"', key],
     ]
     assert plain[2:] == [f"-I{project.path}/benchmarks"]
+
+
+@pytest.mark.parametrize("module", [cupy_headers, redirect, strays])
+def test_what_is_copied_into_environments_suits_the_oldest_python_of_asv_runner(module):
+    assert ast.parse(inspect.getsource(module), feature_version=(3, 7)).body

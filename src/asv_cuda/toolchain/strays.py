@@ -14,11 +14,12 @@ import io
 import os
 import shlex
 import subprocess
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from types import ModuleType
 
     from .redirect import Redirect
 
@@ -28,11 +29,15 @@ _TOOL_FOLDERS = "CACHE", "TMPDIR", "TORCH_EXTENSIONS_DIR", "CUDA_HOME", "CUDA_PA
 
 
 class _Checked:
-    """A function with a check before it. Like a built-in one, it does not bind as a method."""
+    """A function with a check before it. Like a built-in one, it binds to nothing and pickles by name."""
 
-    def __init__(self, stock: Callable[..., Any], check: Callable[..., None]) -> None:
-        functools.update_wrapper(self, stock)
-        self._stock, self._check = stock, check
+    def __init__(self, module: ModuleType, name: str, check: Callable[..., None]) -> None:
+        self._stock, self._name, self._check = getattr(module, name), name, check
+        functools.update_wrapper(self, self._stock)
+        self.__module__ = module.__name__
+
+    def __reduce__(self) -> str:
+        return self._name
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         self._check(*args, **options)
@@ -44,15 +49,14 @@ class _Guard:
         self._redirect, self._instrument = redirect, instrument
 
     def reading(self, file: object, *_: object, **__: object) -> None:
-        if isinstance(file, (str, os.PathLike)) and (path := os.fsdecode(file)).endswith(SOURCES):
+        path = os.fsdecode(file) if isinstance(file, (str, os.PathLike)) else ""
+        if path.endswith(SOURCES):
             self._refuse(path, self._redirect.stray(path))
 
-    def loading(self, library: object, name: Any, *_: object, **__: object) -> None:
-        if name and "/" in (path := os.fsdecode(name)):
+    def loading(self, name: Any) -> None:
+        path = os.fsdecode(name or "")
+        if "/" in path:
             self._refuse(path, self._binary(path))
-
-    def starting(self, process: object, args: Any, *_: object, **options: Any) -> None:
-        self.running(args, options.get("cwd"), is_line=options.get("shell", False))
 
     def running(self, command: Any, cwd: Any = None, *, is_line: bool = True) -> None:
         is_one = isinstance(command, (str, bytes, os.PathLike))
@@ -70,7 +74,8 @@ class _Guard:
 
     def _binary(self, path: str) -> str | None:
         """Its name in the repository, if it is a program or a library that may have been built there."""
-        if not (os.path.isfile(path) and (name := self._redirect.name_of(path))):
+        name = self._redirect.name_of(path) if os.path.isfile(path) else None
+        if not name:
             return None
         folders = list(Path(os.path.abspath(path)).parents)
         tools = {
@@ -98,19 +103,26 @@ def _split(line: str) -> list[str]:
         return line.split()
 
 
-def _checking_method(stock: Callable[..., None], check: Callable[..., None]) -> Callable[..., None]:
-    checked = _Checked(stock, check)
-    return functools.wraps(stock)(lambda *args, **options: checked(*args, **options))
-
-
 def begin(redirect: Redirect, instrument: str) -> None:
     """`instrument` is the folder of asv-cuda itself, which is the same for every commit on purpose."""
     guard = _Guard(redirect, instrument)
-    for owner, name, check, wrap in (
-        (builtins, "open", guard.reading, _Checked),
-        (io, "open", guard.reading, _Checked),
-        (os, "system", guard.running, _Checked),
-        (ctypes.CDLL, "__init__", guard.loading, _checking_method),
-        (subprocess.Popen, "__init__", guard.starting, _checking_method),
+    for module, name, check in (
+        (builtins, "open", guard.reading),
+        (io, "open", guard.reading),
+        (os, "system", guard.running),
     ):
-        setattr(owner, name, wrap(getattr(owner, name), check))
+        setattr(module, name, _Checked(module, name, check))
+    stock_load, stock_start = ctypes.CDLL.__init__, subprocess.Popen.__init__
+
+    @functools.wraps(stock_load)
+    def load(library: Any, name: Any, *more: Any, **options: Any) -> None:
+        guard.loading(name)
+        stock_load(library, name, *more, **options)
+
+    @functools.wraps(stock_start)
+    def start(process: Any, args: Any, *more: Any, **options: Any) -> None:
+        args = list(args) if isinstance(args, Iterator) else args  # It can be read only once.
+        guard.running(args, options.get("cwd"), is_line=options.get("shell", False))
+        stock_start(process, args, *more, **options)
+
+    ctypes.CDLL.__init__, subprocess.Popen.__init__ = load, start  # type: ignore[method-assign,assignment]
