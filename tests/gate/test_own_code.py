@@ -171,7 +171,7 @@ def test_a_cuda_file_that_is_named_in_the_working_tree_is_the_commits(project):
 
 
 BY_PATH = f"""{BESIDE}
-import ctypes, os, subprocess, tempfile
+import ctypes, os, subprocess
 from asv_cuda import committed
 
 def at(name):

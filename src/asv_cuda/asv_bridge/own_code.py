@@ -23,9 +23,10 @@ def _hooks(env: Any) -> list[Path]:
 
 
 def _is_the_working_tree(tree: Path, commit: str) -> bool:
-    sources = (f"*{each}" for each in (*strays.SOURCES, ".py", ".sh"))
-    is_clean = git.ask(tree, "diff", "--quiet", "HEAD", "--", *sources) is not None
-    return is_clean and git.ask(tree, "rev-parse", "HEAD") == commit
+    if git.ask(tree, "rev-parse", "HEAD") != commit:
+        return False
+    sources = (f"*{each}" for each in (*strays.SOURCES, *strays.SCRIPTS))
+    return git.ask(tree, "diff", "--quiet", "HEAD", "--", *sources) is not None
 
 
 @functools.cache
@@ -41,8 +42,7 @@ def apply() -> None:
         is_guarded = hasattr(conf, "lane") or not _is_the_working_tree(Path(folders[0]), commit)
         arguments = (*folders, commit, str(Path(__file__).resolve().parents[1]) if is_guarded else None)
         for hook in _hooks(env):
-            shutil.copyfile(redirect.__file__, hook.with_suffix(".py"))
-            for source in map(Path, (strays.__file__, cupy_headers.__file__)):
+            for source in map(Path, (redirect.__file__, strays.__file__, cupy_headers.__file__)):
                 shutil.copyfile(source, hook.with_name(f"{redirect.PREFIX}{source.name}"))
             hook.with_suffix(".tracked").write_bytes(_tracked(Path(folders[0])))
             hook.write_text(f"import {redirect.NAME} as hook; hook.begin{arguments!a}\n")

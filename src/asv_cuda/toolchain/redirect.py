@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-NAME = "_asv_cuda_redirect"
-"""Of the copy. It sorts after the host's .pth file, whose finders this one must be ahead of."""
 PREFIX = "_asv_cuda_"
-"""Of the copies of the two modules that this one imports when they are needed."""
+"""Of the copies of this module, and of the two that it imports when they are needed."""
+NAME = f"{PREFIX}redirect"
+"""Of the copy. It sorts after the host's .pth file, whose finders this one must be ahead of."""
 _HELPERS = {"asv", "bench", "benchmark", "benchmarks", "conftest", "test", "testing", "tests"}
 
 

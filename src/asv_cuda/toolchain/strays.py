@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .redirect import Redirect
 
 SOURCES = ".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".inl", ".ptx", ".cubin", ".fatbin"
+SCRIPTS = ".py", ".sh"
 _TOOL_FOLDERS = "CACHE", "TMPDIR", "TORCH_EXTENSIONS_DIR", "CUDA_HOME", "CUDA_PATH"
 """The variables that name them have one of these in their names."""
 
@@ -65,7 +66,7 @@ class _Guard:
         for last, word in zip(["", *words], words):  # noqa: B905
             is_joined = word.startswith("-I") and word != "-I"
             path = os.path.join(os.fsdecode(cwd or "."), word[2:] if is_joined else word)
-            if word.endswith((".py", ".sh")):
+            if word.endswith(SCRIPTS):
                 self._refuse(path, self._redirect.stray(path, is_script=True))
             elif is_joined or last == "-I" or word.endswith(SOURCES):
                 self._refuse(path, self._redirect.stray(path))
@@ -77,12 +78,8 @@ class _Guard:
         name = self._redirect.name_of(path) if os.path.isfile(path) else None
         if not name:
             return None
-        folders = list(Path(os.path.abspath(path)).parents)
-        tools = {
-            Path(value) for key, value in os.environ.items() if any(map(key.__contains__, _TOOL_FOLDERS))
-        }
-        tools |= {each for each in folders if any(each.glob("pyvenv.cfg")) or any(each.glob("conda-meta"))}
-        if name.startswith(".") or any(each in tools for each in folders[: name.count("/")]):
+        folders = list(Path(os.path.abspath(path)).parents)[: name.count("/")]
+        if name.startswith(".") or any(map(_holds_tools, folders)):
             return None
         with Path(path).open("rb") as file:
             return name if file.read(4) == b"\x7fELF" else None
@@ -94,6 +91,12 @@ class _Guard:
                 f'Name it as asv_cuda.committed("{name}"). If it is built, have "build_command" in '
                 "asv.conf.json build it. If it must stay the same, move it into the benchmarks' folder."
             )
+
+
+def _holds_tools(folder: Path) -> bool:
+    """Whether it holds an environment, a toolkit or a cache."""
+    named = (Path(value) for key, value in os.environ.items() if any(each in key for each in _TOOL_FOLDERS))
+    return folder in named or any((folder / sign).exists() for sign in ("pyvenv.cfg", "conda-meta"))
 
 
 def _split(line: str) -> list[str]:
