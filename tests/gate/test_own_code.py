@@ -275,18 +275,22 @@ def track_it():
 
 def test_cupy_is_given_the_commits_headers_and_a_cache_key_that_has_the_commit(project, tmp_path):
     suite = f"""{BESIDE}
-import json, os
+import json, os, site
 from asv_cuda import committed
 
 def track_it():
     import cupy
     from cupy.cuda import compiler
+    installed = site.getsitepackages()[0]
     given = []
     compiler._compile_with_cache_cuda = lambda source, options, *_: given.append([source, *options])
     for source, *options in [
         ("", f"-I{{committed('src')}}"),
         ("", f"--include-path={{ROOT}}/src"),
         (f'#include "{{ROOT}}/src/cost.h"',),
+        ("", f"-I{{ROOT}}/nvidia/include"),
+        ("", f"-I{{installed}}/nvidia/ours/include"),
+        ("", f"-I{{installed}}/cupy/_core/include", f"-I{{installed}}/nvidia/cu13/include"),
         ("", f"-I{{cupy.__path__[0]}}/_core/include", f"-I{{ROOT}}/benchmarks"),
     ]:
         compiler._compile_module_with_cache(source, tuple(options))
@@ -295,14 +299,17 @@ def track_it():
 """
     project.write("benchmarks/b.py", suite)
     project.write("src/cost.h", "")
+    project.write("nvidia/include/cost.h", "")
     key = f"-DASV_CUDA_COMMIT={project.commit()}"
     project.asv("run", "HEAD^!", env={"GIVEN": str(tmp_path / "given")})
-    own, (*changed, plain) = json.loads((tmp_path / "given").read_text())
+    own, (*changed, in_checkout, installed, toolkit, plain) = json.loads((tmp_path / "given").read_text())
     assert changed == [
         ["", f"-I{own}", key],
         ["", f"--include-path={own}", key],
         [f'#include "{own}/cost.h"', key],
     ]
+    assert in_checkout[-1] == installed[-1] == key
+    assert key not in toolkit
     assert plain[2:] == [f"-I{project.path}/benchmarks"]
 
 

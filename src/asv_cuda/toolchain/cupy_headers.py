@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 _IN_OPTION = re.compile(r"^((?:-I|--include-path|-isystem|-include|--pre-include)[= ]?|(?=/))(.+)")
 _IN_SOURCE = re.compile(r'(#\s*include\s*["<])(/[^">\n]+)')
-# Where the commit is checked out or installed. CuPy's own folders are in every kernel's options.
-_CHANGING = re.compile(r"/(project|lib[^/]*/python[^/]+/site-packages)(?!/cupy/|/nvidia/)(/|$)")
+_IN_EVERY_KERNEL = r"/cupy/|/nvidia/(cu\d+|cuda_runtime)/include"  # CuPy's own headers, and the toolkit's
+# Where the commit is checked out or installed.
+_CHANGING = re.compile(rf"/(project|lib[^/]*/python[^/]+/site-packages(?!{_IN_EVERY_KERNEL}))(/|$)")
 
 
 def _of_commit(stock: Callable[..., Any], redirect: Redirect, commit: str) -> Callable[..., Any]:
