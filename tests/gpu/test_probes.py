@@ -1,6 +1,9 @@
 """The instrument's own kernels: that they notice what is wrong, and give up when they should."""
 
 import ctypes
+import os
+import time
+from types import SimpleNamespace
 
 import cupy
 import numpy as np
@@ -10,9 +13,10 @@ import pytest
 from asv_cuda.cli.checkup import machine
 from asv_cuda.cli.checkup.finding import Status
 from asv_cuda.errors import Problem, Skip, WrongResult
+from asv_cuda.gate import load
 from asv_cuda.machine import gpus
 from asv_cuda.measuring import device, session
-from asv_cuda.measuring.clocks import staircase, timers
+from asv_cuda.measuring.clocks import audit, staircase, timers
 from asv_cuda.measuring.launch import counts, loops, paths, queued
 from asv_cuda.measuring.memory import chase, levels, ping_pong, sms
 
@@ -24,6 +28,30 @@ NATIVE = pytest.param(paths.native, marks=pytest.mark.needs("cc"))
 @pytest.fixture(autouse=True)
 def warm():
     session.settle()
+
+
+@pytest.fixture
+def shared_core():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        with load.every_core():
+            time.sleep(1)  # The neighbour has to start.
+            session.settle()
+            yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def test_a_host_that_shares_its_core_passes_the_audit(shared_core):
+    assert [fault for _ in range(20) for fault in audit.run().faults] == []
+
+
+@pytest.mark.parametrize("rate", [0.99, 1.01])
+def test_a_host_clock_that_is_off_by_one_percent_fails_the_audit(rate, shared_core, monkeypatch):
+    monkeypatch.setattr(timers, "time", SimpleNamespace(perf_counter=lambda: rate * time.perf_counter()))
+    (fault,) = audit.run().faults
+    assert fault.startswith("host and %globaltimer disagree")
 
 
 def test_the_staircase_ends_in_the_hosts_states_and_rises():

@@ -14,16 +14,15 @@ from .. import device
 PROBES = Path(__file__).with_name("probes.cu")
 CLOCKS = ("clock", "clock64", "globaltimer")
 _LEAD, _SHORT, _LONG = 0.0002, 0.0005, 0.0055
-_REPEATS = 3
+_REPEATS, _ROUND_TRIPS = 3, 6
 
 
 class Spin(NamedTuple):
-    """One busy kernel, by each clock. All but `cycles` are seconds."""
+    """One busy kernel, by each of the GPU's clocks. All but `cycles` are seconds."""
 
     cycles: float
     globaltimer: float
     events: float
-    host: float
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,9 @@ def spin(seconds: float) -> Spin:
     for duration, event in ((_LEAD, before), (seconds, after)):  # The lead hides the host's time to launch.
         kernel(device.ONE, device.ONE, (counted, np.uint64(duration * 1e9)))
         event.record()
-    device.wait(before)
-    began = time.perf_counter()
     device.wait(after)
-    host = time.perf_counter() - began
     cycles, nanoseconds = counted.get().tolist()
-    return Spin(cycles, nanoseconds / 1e9, cupy.cuda.get_elapsed_time(before, after) / 1e3, host)
+    return Spin(cycles, nanoseconds / 1e9, cupy.cuda.get_elapsed_time(before, after) / 1e3)
 
 
 def clock_hz() -> float:
@@ -54,13 +50,31 @@ def clock_hz() -> float:
     return run.cycles / run.globaltimer
 
 
+def _now() -> tuple[float, cupy.cuda.Event]:
+    """One moment, by the host's clock and as an event: the middle of the quickest round trip to an idle GPU.
+
+    The end of a kernel would not do. A host that shares its core can be preempted at every one.
+    """
+    trips = []
+    for event in [cupy.cuda.Event() for _ in range(_ROUND_TRIPS)]:
+        sent = time.perf_counter()
+        event.record()
+        device.wait(event)
+        trips.append((sent, time.perf_counter(), event))
+    sent, seen, event = min(trips, key=lambda trip: trip[1] - trip[0])
+    return (sent + seen) / 2, event
+
+
 def compare() -> Comparison:
-    """The closest of a few tries: an interrupted host spoils some, and a bad clock spoils all."""
+    """The closest of a few tries: an interruption spoils some, and a bad clock spoils all."""
     errors = []
     for _ in range(_REPEATS):
+        began, first = _now()
         short = spin(_SHORT)
         extra = Spin(*np.subtract(spin(_LONG), short).tolist())  # free of what it costs to start a kernel
-        seconds = extra.cycles * short.globaltimer / short.cycles, extra.events, extra.host
+        ended, last = _now()
+        host = extra.events * (ended - began) * 1e3 / cupy.cuda.get_elapsed_time(first, last)
+        seconds = extra.cycles * short.globaltimer / short.cycles, extra.events, host
         errors.append(np.abs(np.divide(seconds, extra.globaltimer) - 1))
     disagreement = dict(zip(("cycles", "events", "host"), np.min(errors, axis=0).tolist(), strict=True))
     return Comparison(extra.cycles / extra.globaltimer, disagreement)
