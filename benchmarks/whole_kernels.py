@@ -20,7 +20,8 @@ def timed(kernel: str, load: str, impl: str) -> Timed:
     if impl == "torch":
         return Timed.of_torch(TASKS[kernel], TASKS[kernel].rows[load])
     way = WAYS[impl][kernel, load]
-    return Timed.of_kernel(TASKS[kernel], TASKS[kernel].rows[load], way, _catalogue(impl).kernel(way.name))
+    compiled = _catalogue(impl).kernel(way.name, upcoming=[_catalogue("cub_plain")] if impl == "cub" else [])
+    return Timed.of_kernel(TASKS[kernel], TASKS[kernel].rows[load], way, compiled)
 
 
 class Ours(GpuBenchmark):
