@@ -5,7 +5,7 @@ import functools
 import itertools
 import json
 import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +24,27 @@ def owner(suite: str, name: str, attributes: Mapping[str, Any]) -> object:
 
 
 @functools.cache
+def import_asv_runner() -> None:
+    """Not at the top, since it brings NumPy, which can load while the driver creates the context.
+
+    To find its plugins it reads every installed package's metadata, which takes 0.2 s beside PyTorch.
+    So it is shown only the packages that are named as its plugins must be.
+    """
+    from importlib import metadata
+
+    installed: Callable[[], Iterable[Any]] = metadata.distributions
+    plugins = [each for each in installed() if each._normalized_name.startswith("asv_bench")]
+    vars(metadata)["distributions"] = lambda: plugins
+    try:
+        import asv_runner.benchmarks  # noqa: F401
+    finally:
+        vars(metadata)["distributions"] = installed
+
+
+@functools.cache
 def _benchmark(suite: str, name: str, attributes: str) -> tuple[Any, dict[tuple[str, ...], int]]:
     """Cached, since asv_runner reads and hashes the source each time: more than most cases take."""
-    # Imported only now, while the driver creates the context. It brings NumPy, and takes as long.
+    import_asv_runner()
     from asv_runner._aux import set_cpu_affinity_from_params
     from asv_runner.discovery import get_benchmark_from_name
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import gc
 import importlib
 import json
 import os
@@ -19,6 +20,7 @@ from ..measuring import notes, settings, turns
 from ..model import Cause
 
 _FRAMES = 4
+_USED_BY_TIMERS = "asv_cuda.api", "numpy.ma", "numpy.random"
 _Message = dict[str, Any]
 
 
@@ -82,6 +84,9 @@ class _Worker:
             self._import(name, attributes)
             if opening and isinstance(loading.owner(self._suite, name, attributes), GpuBenchmark):
                 importlib.import_module("asv_cuda.measuring.session").load()
+                for module in _USED_BY_TIMERS:
+                    importlib.import_module(module)
+                gc.freeze()  # Or each full collection would go through all that has been imported.
         if opening:
             opening.join()  # The parent has the deadline.
         return {}
