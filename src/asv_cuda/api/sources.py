@@ -1,10 +1,13 @@
 """Find a file of the commit that is being measured."""
 
+import functools
 import os
 from pathlib import Path
 
 from ..errors import Problem, Skip
 from ..toolchain import redirect
+
+_stray = functools.cache(redirect.stray)  # Many cases name one header.
 
 
 def committed(path: str) -> Path:
@@ -26,4 +29,4 @@ def committed(path: str) -> Path:
 
 def of_commit(path: Path) -> Path:
     """The measured commit's copy, if the path leads into the working tree."""
-    return committed(name) if (name := redirect.stray(path)) else Path(path)
+    return committed(name) if (name := _stray(Path(path).absolute())) else Path(path)
