@@ -44,7 +44,8 @@ _SETTINGS: dict[str, list[tuple[Callable[[Any], object], object]]] = {
 
 def changed() -> dict[object, object]:
     """The settings that are not at their defaults. They are only read: not all can be put back safely."""
-    names = {name for name, _ in _ENVIRON.items() ^ _AT_START.items() if _VARIABLES.match(name)}
+    edits = () if _ENVIRON == _AT_START else _ENVIRON.items() ^ _AT_START.items()
+    names = {name for name, _ in edits if _VARIABLES.match(name)}
     found: dict[object, object] = {name: _ENVIRON.get(name) for name in names}
     for library in _SETTINGS.keys() & sys.modules.keys():
         for read, default in _SETTINGS[library]:

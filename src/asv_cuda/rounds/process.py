@@ -3,52 +3,59 @@
 import contextlib
 import json
 import os
+import select
 import signal
 import time
 import weakref
 from collections.abc import Mapping
 from multiprocessing import Pipe
-from pathlib import Path
 from typing import Any
 
 from ..asv_bridge.interpreter import Interpreter
 from ..processes import Child, late
 
 _USUAL_TO_STOP, _MOST_TO_STOP = 50e-6, 0.1  # seconds
+_LONGEST_POLL = 2**31 - 1  # milliseconds
 
 
 class Process:
-    _alive: "weakref.WeakSet[Process]" = weakref.WeakSet()
+    """A run sends it thousands of requests, most of which take it less than a millisecond."""
+
+    _on_gpu: "weakref.WeakSet[Process]" = weakref.WeakSet()
 
     def __init__(self, interpreter: Interpreter, *, is_stock: bool) -> None:
         """One of asv's own kinds of benchmark finds the environment that asv would give it."""
         self._pipe, theirs = Pipe()
         self._group: int | None = None
-        self._uses_gpu = False
+        self._is_paused = False
+        self._replies = select.poll()
+        self._replies.register(self._pipe, select.POLLIN)
         # -P keeps the working directory off the import path.
         command = [interpreter.python, "-P", "-m", f"{__package__}.worker", str(theirs.fileno())]
         # NumPy would start a spinning thread for each core, beside the one being timed.
         environ = {**({} if is_stock else {"OPENBLAS_NUM_THREADS": "1"}), **interpreter.environ}
         with theirs:
             self._child = Child([*command, str(interpreter.suite)], environ, pass_fds=[theirs.fileno()])
-        self._alive.add(self)
 
     def send(self, request: Mapping[str, Any]) -> None:
         """It is told how many of the other processes on the GPU are ours."""
-        siblings = sum(each._uses_gpu for each in self._alive if each is not self)
-        self._signal(signal.SIGCONT)
+        siblings = len(self._on_gpu) - (self in self._on_gpu)
+        if self._is_paused:
+            self._signal(signal.SIGCONT)
+            self._is_paused = False
         with contextlib.suppress(OSError):  # `receive` says why it has gone.
             self._pipe.send_bytes(json.dumps({**request, "siblings": siblings}).encode())
 
     def receive(self, deadline: float, whole: float | None = None) -> dict[str, Any]:
         """Raises `Problem` if the process dies, or is late. `whole` is the deadline that is then named."""
         try:
-            if not self._pipe.poll(max(deadline, 0)):
+            if not self._replies.poll(min(1000 * max(deadline, 0), _LONGEST_POLL)):
                 raise late(whole or deadline)
             reply = json.loads(self._pipe.recv_bytes())
         except (EOFError, OSError):
             raise self._child.ending() from None
-        self._group, self._uses_gpu = reply["group"], reply["uses_gpu"]
+        self._group = reply["group"]
+        (self._on_gpu.add if reply["uses_gpu"] else self._on_gpu.discard)(self)
         return reply
 
     def pause(self) -> None:
@@ -58,9 +65,9 @@ class Process:
         about to use that very core, so this waits.
         """
         self._signal(signal.SIGSTOP)
-        began, status = time.monotonic(), Path(f"/proc/{self._group}/stat")
+        self._is_paused, began = True, time.monotonic()
         with contextlib.suppress(OSError):  # `receive` says why it has gone.
-            while status.read_bytes().rpartition(b") ")[2][:1] in b"RSD":
+            while self._state() in b"RSD":
                 if (waited := time.monotonic() - began) > _MOST_TO_STOP:
                     return
                 if waited > _USUAL_TO_STOP:  # It may need this core.
@@ -68,13 +75,22 @@ class Process:
 
     def close(self) -> None:
         """Kill it, with all that it started, and wait until it has let go of the GPU."""
-        self._alive.discard(self)
+        self._on_gpu.discard(self)
         with self._pipe:
             self._child.close()
 
     def kill(self) -> None:
         """Begin to close it. Letting go of a GPU takes a while, and several processes can do that at once."""
         self._signal(signal.SIGKILL)
+
+    def _state(self) -> bytes:
+        status = os.open(
+            f"/proc/{self._group}/stat", os.O_RDONLY
+        )  # `open` would make five more system calls.
+        try:
+            return os.read(status, 128).rpartition(b") ")[2][:1]
+        finally:
+            os.close(status)
 
     def _signal(self, number: int) -> None:
         if self._group:

@@ -8,7 +8,6 @@ import json
 import os
 import sys
 import traceback
-from dataclasses import asdict, replace
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -47,7 +46,7 @@ def _failure(error: Exception) -> _Message:
 
 class _Worker:
     def __init__(self, pipe: Connection, suite: str) -> None:
-        self._pipe, self._suite = pipe, suite
+        self._pipe, self._suite, self._group = pipe, suite, os.getpid()
         self._last_class: str | None = None
         # The settings that a case may find changed, since it would change them in that way itself.
         self._by_import: dict[str, object] = {}
@@ -70,7 +69,7 @@ class _Worker:
 
     def _send(self, reply: _Message) -> None:
         self._pipe.send_bytes(
-            json.dumps({**reply, "group": os.getpid(), "uses_gpu": driver.is_open()}).encode()
+            json.dumps({**reply, "group": self._group, "uses_gpu": driver.is_open()}).encode()
         )
 
     def _hand_over(self, has_enough: bool) -> bool:
@@ -132,10 +131,8 @@ class _Worker:
                 turns.give()  # So that no setup comes between the two sides' measurements.
                 value = value_of(run())
             driver.drain()  # The load and the faults of what it left running are not the next case's.
-            warnings = list(dict.fromkeys(notes.warnings))
-            reply: _Message = {
-                "value": asdict(replace(value, kernels=notes.kernels_of(value.number), warnings=warnings))
-            }
+            kernels, warnings = notes.kernels_of(value.number), list(dict.fromkeys(notes.warnings))
+            reply: _Message = {"value": {**vars(value), "kernels": kernels, "warnings": warnings}}
         except Exception as error:
             if isinstance(error, NoTrace) and last_class:  # An earlier case may have started a profiler.
                 return {"stale": True}
