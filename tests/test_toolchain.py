@@ -88,6 +88,16 @@ def test_a_cache_that_cannot_be_written_is_the_machines_fault(tmp_path):
         sources(tmp_path).cubin()
 
 
+@pytest.mark.parametrize("is_in_preamble", [True, False])
+def test_a_catalogue_sees_an_edit_to_what_its_preamble_or_a_kernel_includes(tmp_path, is_in_preamble):
+    def cubin(value):
+        line = sources(tmp_path, value).source
+        preamble, kernel = (line, "") if is_in_preamble else ("", line)
+        return Catalogue(Unit(preamble, "sm_90", (tmp_path,)), {"k": kernel}).kernel("k").cubin.read_bytes()
+
+    assert cubin(1) != cubin(2)
+
+
 def test_a_broken_kernel_fails_alone():
     lines = {
         name: f'extern "C" __global__ void {name}(int* p) {{ *p = {body}; }}'

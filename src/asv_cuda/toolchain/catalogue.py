@@ -1,6 +1,7 @@
 """Many kernels, compiled in a few large units, where one that is broken fails alone."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,7 +41,7 @@ class Catalogue:
     def kernel(self, name: str, upcoming: Iterable["Catalogue"] = ()) -> CompiledKernel:
         """Compile one kernel. If that takes a compiler run, idle cores start on `upcoming`."""
         unit = self._unit_of[name]
-        if unit not in self._cubins and cache.holds(path := unit.path()):
+        if unit not in self._cubins and cache.holds(path := unit.path(self._included)):
             self._cubins[unit] = path
         if unit not in self._cubins:
             if not _is_built(unit):
@@ -51,6 +52,11 @@ class Catalogue:
                 self._preamble.cubin()  # If this fails too, no kernel is worth trying alone.
                 return CompiledKernel(self._unit([name]).cubin(), name)
         return CompiledKernel(self._cubins[unit], name)
+
+    @functools.cached_property
+    def _included(self) -> list[tuple[str, str]]:
+        """Read once for all the units. One that includes more is not found under this, and reads its own."""
+        return self._preamble.included()
 
     def _unit(self, names: Sequence[str]) -> Unit:
         lines = [self._preamble.source, *(self._definitions[name] for name in names)]

@@ -27,9 +27,12 @@ class Unit:
     def of_file(cls, path: Path, arch: str) -> "Unit":
         return cls(f'#include "{path.name}"\n', arch, (path.parent,))
 
-    def path(self) -> Path:
-        """Where the cubin belongs, given what its sources hold now."""
-        included = includes.digests(self.source, self.folders, headers.folders())
+    def included(self) -> list[tuple[str, str]]:
+        return includes.digests(self.source, self.folders, headers.folders())
+
+    def path(self, included: list[tuple[str, str]] | None = None) -> Path:
+        """Where the cubin belongs, given what its sources hold now, or what `included` found in them."""
+        included = self.included() if included is None else included
         toolchain = nvcc.fingerprint() if self.has_host_code else nvrtc.version(), headers.fingerprint()
         return cache.entry(".cubin", self.source, included, self._options(), toolchain)
 
