@@ -3,11 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from .benchmark import GpuBenchmark, series
 from .errors import Skip
 
 if TYPE_CHECKING:
     from .api import DeviceFunction, Kernel, check, committed, device_time, gpu_time, launch_cost, peak_memory
+    from .benchmark import GpuBenchmark, series
 
 __all__ = [
     "DeviceFunction",
@@ -25,7 +25,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """The rest needs NumPy, which the compiler's and the installer's processes should not wait for."""
+    """Late, since the compiler's and the installer's processes should not wait for these imports."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.api"), name)
+    module = "benchmark" if name in ("GpuBenchmark", "series") else "api"
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)
