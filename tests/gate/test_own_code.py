@@ -3,16 +3,13 @@
 import ast
 import inspect
 import json
-import shutil
-import subprocess
 import sysconfig
 
 import pytest
 
 from asv_cuda.toolchain import cupy_headers, redirect, strays
-from projects import Project
+from own_code import BESIDE, configure, create, values
 
-BESIDE = "import pathlib, sys\nROOT = pathlib.Path(__file__).parents[1]\nsys.path.insert(0, str(ROOT))\n"
 IMPORTS = f"""{BESIDE}
 import single
 from asv_cuda import series
@@ -60,27 +57,15 @@ KERNEL = '#include "f.cuh"\nextern "C" __global__ void k(float* x) { *x = f(*x);
 FUNCTION = "__device__ inline float f(float x) {{ return {}; }}\n"
 
 
-def configure(project, **settings):
-    project.configure(**{"install_command": [], "gate_all": True} | settings)
-
-
 def set_cost(project, cost):
     for name in MODULES:
         project.write(name, f"COST = {cost}\n")
     return project.commit()
 
 
-def values(report):
-    return {each["case"].partition("track_")[2]: (each["before"], each["after"]) for each in report["cases"]}
-
-
 @pytest.fixture
 def project(tmp_path):
-    project = Project.create(tmp_path / "a projéct")
-    configure(project)
-    project.write("benchmarks/__init__.py", "")
-    project.write("mine/__init__.py", "")
-    return project
+    return create(tmp_path)
 
 
 @pytest.mark.parametrize("checked_out", ["pr-branch", "main"])
@@ -168,109 +153,6 @@ def test_a_cuda_file_that_is_named_in_the_working_tree_is_the_commits(project):
     project.edit("benchmarks/k.cu", "f.cuh", "../src/f.cuh")
     project.commit()
     assert 'include=[committed("src")]' in project.gate("-b", "folder", status=1)["output"]
-
-
-BY_PATH = f"""{BESIDE}
-import ctypes, os, subprocess
-from asv_cuda import committed
-
-def at(name):
-    return ROOT / name
-
-def compiled(*options):
-    return int(subprocess.check_output(["cc", "-E", "-P", *options], input=b'#include "cost.h"\\nCOST'))
-
-def track_fine():
-    return 1
-
-def track_opened():
-    with open(at("src/cost.h")) as file:
-        return int(file.read().split()[-1])
-
-def track_read():
-    return int(at("src/cost.h").read_text().split()[-1])
-
-def track_included():
-    return compiled(f"-I{{at('src')}}", "-")
-
-def track_included_apart():
-    return compiled("-I", at("src"), "-")
-
-def track_loaded():
-    return ctypes.CDLL(str(at("out/libcost.so"))).main()
-
-def track_started():
-    return subprocess.run(["./cost"], cwd=at("out")).returncode
-
-def track_by_a_shell():
-    return os.waitstatus_to_exitcode(os.system(f"'{{at('out/cost')}}' >/dev/null"))
-
-def track_script():
-    return int(subprocess.check_output([sys.executable, at("src/show.py")]))
-"""
-WAYS = "opened", "read", "included", "included_apart", "loaded", "started", "by_a_shell", "script"
-BUILD = 'cd "$1"; mkdir -p out; cc src/cost.c -o out/cost; cc -shared -fPIC src/cost.c -o out/libcost.so\n'
-
-
-def commit_programs(project):
-    """Two commits, whose every file gives 10 and then 20. The working tree is built too."""
-    project.write("benchmarks/b.py", BY_PATH)
-    project.write("src/cost.c", '#include "cost.h"\nint main(void) { return COST; }\n')
-    project.write("build.sh", BUILD)
-    project.write(".git/info/exclude", "out\n")
-    configure(project, install_command=["/bin/sh {conf_dir}/build.sh {build_dir}"])
-    commits = []
-    for cost in (10, 20):
-        project.write("src/cost.h", f"#define COST {cost}\n")
-        project.write("src/show.py", f"print({cost})\n")
-        commits.append(project.commit())
-        if cost == 10:
-            project.branch()
-    subprocess.run(["sh", "build.sh", "."], cwd=project.path, check=True, timeout=60)
-    return commits
-
-
-def stored_ways(project, commit):
-    return [project.result(commit, f"b.track_{way}") for way in WAYS]
-
-
-@pytest.mark.needs("cc")
-def test_code_that_a_benchmark_reads_loads_or_runs_from_the_working_tree_is_refused(project):
-    old, new = commit_programs(project)
-    printed = project.gate("-b", "opened|fine", status=2)["output"]
-    assert 'asv_cuda.committed("src/cost.h")' in printed and "Traceback" not in printed
-
-    printed = project.asv("run", "ALL", "--show-stderr", status=2)
-    for name in ("src/cost.h", "src", "out/libcost.so", "out/cost", "src/show.py"):
-        assert f'asv_cuda.committed("{name}")' in printed
-    assert stored_ways(project, old) == [None] * len(WAYS)
-    assert stored_ways(project, new) == [[20]] * len(WAYS)  # It is checked out, so its values are right.
-
-    project.edit("benchmarks/b.py", "ROOT / name", "committed(name)")
-    project.asv("run", f"{old}^!")
-    assert stored_ways(project, old) == [[10]] * len(WAYS)
-
-
-def test_data_helpers_and_tools_in_the_working_tree_are_not_refused(project):
-    suite = f"""{BESIDE}
-import os, pickle, subprocess
-
-def track_it():
-    assert pickle.loads(pickle.dumps([open, os.system])) == [open, os.system]
-    subprocess.run([ROOT / "tools/bin/true", ROOT / "data/size.txt", ROOT / "data"], check=True)
-    subprocess.run(map(str, [ROOT / ".pixi/true"]), check=True)
-    subprocess.run([sys.executable, "-I", ROOT / "tests/make_data.py"], check=True)
-    return len((ROOT / "data/size.txt").read_text() + (ROOT / "benchmarks/k.cu").read_text())
-"""
-    project.write("benchmarks/b.py", suite)
-    for name in ("data/size.txt", "benchmarks/k.cu", "tests/make_data.py", "tools/pyvenv.cfg"):
-        project.write(name, "1")
-    project.commit()
-    project.branch().commit()
-    for name in ("tools/bin/true", ".pixi/true"):
-        project.write(name, "")
-        shutil.copy(shutil.which("true"), project.path / name)
-    assert values(project.gate(status=0)) == {"it": (2, 2)}
 
 
 def test_cupy_is_given_the_commits_headers_and_a_cache_key_that_has_the_commit(project, tmp_path):

@@ -81,8 +81,10 @@ def prepared(
 def _run(benchmark: Any) -> Any:
     from asv_runner.benchmarks.mark import SkipNotImplemented
 
+    if hasattr(benchmark, "benchmark_timing"):
+        benchmark.run = lambda *_: _time(benchmark)
     try:
-        return _time(benchmark) if hasattr(benchmark, "benchmark_timing") else benchmark.do_run()
+        return benchmark.do_run()  # After which toolchain/strays.py checks what has been loaded.
     except SkipNotImplemented as reason:
         raise Skip(str(reason) or "it raised SkipNotImplemented") from None
 

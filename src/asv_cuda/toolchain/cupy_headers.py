@@ -44,13 +44,7 @@ def _of_commit(stock: Callable[..., Any], redirect: Redirect, commit: str) -> Ca
     return compile_module
 
 
-def adapt(loader: Any, redirect: Redirect, commit: str) -> None:
-    """`loader` is about to load `cupy.cuda.compiler`."""
-    load = loader.exec_module
-
-    def load_and_adapt(module: Any) -> None:
-        load(module)
-        for name in {"_compile_module_with_cache", "compile_with_cache"} & set(vars(module)):  # New and old.
-            setattr(module, name, _of_commit(getattr(module, name), redirect, commit))
-
-    loader.exec_module = load_and_adapt
+def adapt(compiler: Any, redirect: Redirect, commit: str) -> None:
+    """`compiler` is the module `cupy.cuda.compiler`."""
+    for name in {"_compile_module_with_cache", "compile_with_cache"} & set(vars(compiler)):  # New and old.
+        setattr(compiler, name, _of_commit(getattr(compiler, name), redirect, commit))

@@ -12,7 +12,7 @@ from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from types import ModuleType
     from typing import Any
 
@@ -31,15 +31,18 @@ class Redirect:
 
     def __init__(self, tree: str, suite: str, checkout: str, commit: str, instrument: str | None) -> None:
         self._tree, self._suite, self._checkout = tree, suite, checkout
-        self._commit, self._instrument = commit, instrument
+        self._instrument = instrument
         self._environments = os.path.dirname(os.path.dirname(checkout))
         self._real: dict[str, str] = {}
         self._tracked: set[str] | None = None
+        self.after_import: dict[str, Callable[[Any], None]] = {
+            "cupy.cuda.compiler": lambda each: __import__(f"{PREFIX}cupy_headers").adapt(each, self, commit)
+        }
 
     def stray(self, path: str, *, is_script: bool = False) -> str | None:
         """Its name in the repository, if a file or folder should have come from the checkout and does not."""
         name = self.name_of(path)
-        if name is None or (is_script and _is_helper(name)):
+        if name is None or (is_script and self.is_helper(name)):
             return None
         is_of_other_commit = _is_in(os.path.realpath(path), self._environments)
         is_code = is_of_other_commit or os.path.exists(self.own(name)) or self._is_tracked(name)
@@ -59,8 +62,8 @@ class Redirect:
         usual = next(filter(None, (each.find_spec(module, path, target) for each in later)), None)
         if not usual:
             return self._missed(module, sys.path if path is None else path)
-        if module == "cupy.cuda.compiler":
-            __import__(f"{PREFIX}cupy_headers").adapt(usual.loader, self, self._commit)
+        if module in self.after_import:
+            _follow(usual.loader, self.after_import[module])
         origin = usual.origin if usual.has_location else None
         name = origin and self.name_of(origin)
         if not (origin and name):
@@ -68,7 +71,7 @@ class Redirect:
         installed = PathFinder.find_spec(module, [os.path.dirname(__file__)]) if path is None else None
         if installed and installed.origin:
             return installed
-        if _is_helper(name):
+        if self.is_helper(name):
             return usual
         if not self.stray(origin):
             return self._untracked(usual, origin)
@@ -90,7 +93,7 @@ class Redirect:
     def _missed(self, module: str, folders: Sequence[str]) -> ModuleSpec | None:
         """One that the commit has and the tree lacks, or one that was generated in the tree alone."""
         folders = [each for each in folders if isinstance(each, str)]
-        names = (name for name in map(self.name_of, folders) if name and not _is_helper(name))
+        names = (name for name in map(self.name_of, folders) if name and not self.is_helper(name))
         found = PathFinder.find_spec(module, list(map(self.own, names)))
         if found:
             return found
@@ -130,6 +133,12 @@ class Redirect:
     def own(self, name: str) -> str:
         return os.path.normpath(os.path.join(self._checkout, name))
 
+    @staticmethod
+    def is_helper(name: str) -> bool:
+        """Such as tests/data.py or bench_utils.py. Like the suite, it must be the same for every commit."""
+        parts = name.replace("-", "_").replace(".", "_").split("/")
+        return any(each.split("_")[0] in _HELPERS for each in parts)
+
     def _is_tracked(self, name: str) -> bool:
         if self._tracked is None:
             with open(os.path.join(os.path.dirname(__file__), f"{NAME}.tracked"), "rb") as listed:
@@ -144,9 +153,14 @@ def _is_in(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder}/")
 
 
-def _is_helper(name: str) -> bool:
-    """Such as tests/data.py or bench_utils.py. Like the suite, it must be the same for every commit."""
-    return any(each.replace("-", "_").replace(".", "_").split("_")[0] in _HELPERS for each in name.split("/"))
+def _follow(loader: Any, adapt: Callable[[ModuleType], None]) -> None:
+    load = loader.exec_module
+
+    def load_and_adapt(module: ModuleType) -> None:
+        load(module)
+        adapt(module)
+
+    loader.exec_module = load_and_adapt
 
 
 def _imported_suites() -> list[str]:
