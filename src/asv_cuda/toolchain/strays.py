@@ -29,7 +29,7 @@ _GPU_CODE = ".ptx", ".cubin", ".fatbin"
 SOURCES = (".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".inl", *_GPU_CODE)
 SCRIPTS = ".py", ".sh"
 _SEARCH_PATHS = "PATH", "LD_LIBRARY_PATH"
-_TOOL_FOLDERS = "CACHE", "TMPDIR", "TORCH_EXTENSIONS_DIR", "CUDA_HOME", "CUDA_PATH"
+_TOOL_FOLDERS = "CACHE", "TMPDIR", "TORCH_EXTENSIONS_DIR", "TRITON_HOME", "CUDA_HOME", "CUDA_PATH"
 """The variables that name them have one of these in their names."""
 
 
