@@ -40,6 +40,7 @@ def verdict(
     As in the gate, a case is slower if it is past its limit and surely not unchanged, and it is unchanged
     only if its whole interval is on the good side of the limit. An error of NaN or infinity gives NOISY.
     Two timed values from different nodes have no verdict either, so give those an infinite error.
+    The explorer's script has this rule too, and is tested against this function.
     """
     worse, better, within = tests(before, after, error_before, error_after, limit, higher_is_better)
     statuses = np.array([Status.SLOWER, Status.FASTER, Status.UNCHANGED, Status.NOISY], object)
