@@ -165,6 +165,14 @@ def test_a_search_path_into_the_working_tree_gives_the_commits_code_or_is_refuse
     assert all(f'committed("out/{name}")' in report["output"] for name in ("libcost.so", "by-hand"))
 
 
+def test_a_build_command_that_asv_cannot_find_is_told_how_to_search_for_it(project):
+    project.write("benchmarks/b.py", "def track_it():\n    return 1\n")
+    configure(project, install_command=["make -C {build_dir}"])
+    project.commit()
+    project.branch().commit()
+    assert 'write "/usr/bin/env make"' in project.gate(status=2)["output"]
+
+
 @pytest.mark.needs("cc")
 def test_data_helpers_and_tools_in_the_working_tree_are_not_refused(project):
     suite = f"""{BESIDE}

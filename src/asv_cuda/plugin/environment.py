@@ -61,6 +61,15 @@ class CudaEnvironment(Virtualenv):
         finally:
             self._is_changing = False
 
+    def find_executable(self, executable: str) -> str:
+        try:
+            return super().find_executable(executable)
+        except OSError as error:
+            raise OSError(
+                f"{error}. A command in asv.conf.json starts only the environment's own programs by name. "
+                f'To search PATH, write "/usr/bin/env {executable}".'
+            ) from None
+
     def _setup(self) -> None:
         util.check_call(
             [sys.executable, "-m", "virtualenv", "--no-periodic-update", "--no-setuptools", self._path]
