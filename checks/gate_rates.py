@@ -32,13 +32,13 @@ _CONFIGURATION = {
 
 
 def sizes() -> list[dict[str, int]]:
-    """For the base, and for the branch: 0.6% in a 5 µs kernel, 0.78% in a GEMM, and 4% on the host."""
+    """For the base, and for the branch: 0.6% in a 5 µs kernel, 0.75% in a GEMM, and 4% on the host."""
     empty, long = (gpu_time(work.chain(steps)).seconds for steps in (0, 1000))
     step = (long - empty) / 1000
     steps = round((5e-6 - empty) / step)
     ratios = (launch_cost(cases.launcher(100, 1), control=cases.launcher(0, 1)).ratio for _ in range(9))
     counts = 100 * 0.04 / (statistics.median(ratios) - 1)
-    base = {"steps": steps, "depth": cases.SIDE, "every_call": 0, "one_in_eight": 0, "launches": 23}
+    base = {"steps": steps, "depth": 134 * 64, "every_call": 0, "one_in_eight": 0, "launches": 25}
     more = round(0.006 * 5e-6 / step), 64, round(counts), round(cases.PERIOD * counts), 1
     return [base, {name: size + extra for (name, size), extra in zip(base.items(), more, strict=True)}]
 
