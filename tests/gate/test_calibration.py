@@ -34,17 +34,34 @@ def test_the_targets_hold_on_rounds_recorded_on_a_gpu(path, load, rounds):
         assert not planted["blamed_others"]
 
 
-def test_the_targets_hold_on_pairs_that_took_turns_on_a_gpu():
-    """The suite is checks/planted."""
-    content = json.loads(RECORDED.with_name("recorded_pairs.json").read_text())
-    recording = calibration.Recording.from_json(content["loads"]["idle"])
+@pytest.fixture(
+    params=[("recorded_pairs.json", "idle"), ("loaded_pairs.json", "loaded")], ids=["idle", "loaded"]
+)
+def pairs(request):
+    """Processes of checks/planted that took turns on a GPU."""
+    name, load = request.param
+    return json.loads(RECORDED.with_name(name).read_text())["loads"][load]
+
+
+def test_the_targets_hold_on_pairs_that_took_turns_on_a_gpu(pairs):
+    recording = calibration.Recording.from_json(pairs)
     unchanged = calibration.rates(recording)
     assert (recording.is_paired, unchanged["failed"] <= 0.001, unchanged["no_verdict"] <= 0.05) == (True,) * 3
-    sizes = {"track_gemm": 0.0075, "track_short_kernel": 0.006}
+    sizes = {"track_gemm": 0.0075, "track_short_kernel": 0.006, "track_5_us_kernel": 0.006}
     for row, name in enumerate(recording.names):
         plant = calibration.Plant([[row]], sizes.get(name.rpartition(".")[2], 0.04))
         planted = calibration.rates(recording, plant, trials=200)
         assert (planted["caught"] >= 0.95, planted["blamed_others"]) == (True, 0), name
+
+
+def test_recorded_pairs_do_not_fail_where_one_case_lands_on_one_of_two_levels(pairs):
+    """Each case in turn is the one."""
+    random, failed = np.random.default_rng(0), []
+    for row in range(len(pairs["cases"])):
+        recording = calibration.Recording.from_json(pairs)
+        recording.samples[row] *= random.choice([1, 1.15], recording.samples.shape[1])
+        failed.append(calibration.rates(recording)["failed"])
+    assert np.mean(failed) <= 0.001
 
 
 @pytest.mark.parametrize("high", [0.5, 0.2])
