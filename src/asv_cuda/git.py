@@ -1,9 +1,21 @@
 """Ask git a question, or have it do something."""
 
+import os
 from pathlib import Path
 
 from . import processes
 from .errors import Problem
+
+
+def leave_hook() -> None:
+    """Drop the variables by which git ties a hook to one repository and index, such as GIT_DIR.
+
+    With them, a command that is meant for one of our checkouts would act on the user's own.
+    """
+    if any(name.startswith("GIT_") for name in os.environ):
+        for name in do(Path(), "rev-parse", "--local-env-vars").split():
+            if name not in ("GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"):  # These hold `git -c` settings.
+                os.environ.pop(name, None)
 
 
 def ask(repository: Path, *args: str) -> str | None:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from .. import git
 from ..errors import Problem
 from ..toolchain import trimming
 from .calibrate import calibrate
@@ -42,6 +43,7 @@ def _options(
 
 def main() -> None:
     try:
+        git.leave_hook()
         app()
     except (Problem, OSError) as problem:
         sys.exit(f"asv-cuda: {problem}")

@@ -11,8 +11,10 @@ saving spawner"""
 def setup() -> None:
     """asv calls this when `plugins` lists ".asv_cuda.plugin"."""
     # Imported only now, since the install command lives in this package too, and must start quickly.
+    from .. import git
     from ..asv_bridge import own_code, slots
 
+    git.leave_hook()
     slots.apply()
     own_code.apply()
     importlib.import_module(f"{__name__}.environment")  # asv finds the type once its class exists
