@@ -58,7 +58,7 @@ def working_tree(recipe: Recipe) -> Iterator[Workplace]:
 
 
 def _build(repository: Path, commit: str, recipe: Recipe, place: Workplace, uses_python: bool) -> None:
-    trimming.remove(place.state)
+    trimming.empty(place.state)
     place.root.parent.mkdir(parents=True)
     checkout.check_out(repository, commit, place.root)
     if uses_python:
@@ -93,6 +93,8 @@ def _claimed(key: str) -> Iterator[Path]:
     """The first copy of that build which no other command is using."""
     for number in itertools.count():
         folder = (cache.folder() / trimming.BUILDS).resolve() / f"{key}-{number}"
+        if not trimming.is_free(folder):
+            continue
         lock = trimming.lock_of(folder)
         try:
             lock.acquire(timeout=0)

@@ -14,6 +14,7 @@ from ..files import replacing, take_lock
 LOCK = ".lock"
 """Every process that uses the entries shares a lock on this file, so that none is trimmed under it."""
 _PATIENCE = 300
+_CHECKSUM = ".sha256"
 _held: dict[Path, IO[bytes]] = {}
 
 
@@ -45,7 +46,7 @@ def release() -> None:
 def holds(path: Path) -> bool:
     """Whether the entry is there and matches its checksum. A damaged one is built again."""
     try:
-        is_whole = _checksum_path(path).read_bytes() == _checksum(path)
+        is_whole = _checksum_path(path).read_bytes() == _checksum(path, path)
     except OSError:
         return False
     with contextlib.suppress(OSError):
@@ -61,9 +62,19 @@ def writing(path: Path) -> Iterator[Path]:
             scratch.touch()  # So that a folder that cannot be written is not taken for a compiler's error.
             yield scratch
             with replacing(_checksum_path(path)) as checksum:
-                checksum.write_bytes(_checksum(scratch))
+                checksum.write_bytes(_checksum(path, scratch))
     except OSError as error:
         raise unwritable(error) from None
+
+
+def entries() -> Iterator[list[Path]]:
+    """Each entry with its checksum file, which shows that we wrote it. The folder may hold other things."""
+    for checksum in folder().glob(f"*{_CHECKSUM}"):
+        path = checksum.with_suffix("")
+        with contextlib.suppress(OSError):
+            is_small = checksum.is_file() and checksum.stat().st_size < 1000
+            if is_small and checksum.read_bytes().startswith(_signature(path)):
+                yield [path, checksum]
 
 
 def unwritable(error: OSError) -> MachineFault:
@@ -80,11 +91,15 @@ def stamp(path: str | Path) -> tuple[str, int, int]:
 
 
 def _checksum_path(path: Path) -> Path:
-    return path.with_name(f"{path.name}.sha256")
+    return path.with_name(path.name + _CHECKSUM)
 
 
-def _checksum(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).hexdigest().encode()
+def _signature(path: Path) -> bytes:
+    return os.fsencode(f"asv-cuda wrote {path.name} with ")
+
+
+def _checksum(path: Path, content: Path) -> bytes:
+    return _signature(path) + hashlib.sha256(content.read_bytes()).hexdigest().encode()
 
 
 def _share(root: Path) -> IO[bytes]:

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import re
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -17,8 +16,8 @@ from . import cache
 LIMIT = "ASV_CUDA_CACHE_GB"
 BUILDS = "builds"
 _DEFAULT_GB = 5
-_OURS = re.compile(r"[0-9a-f]{32}(\.[\w.]+|-\d+)")
-"""The cache may have been put in a folder that holds other things."""
+_MARKER = "made-by-asv-cuda"
+"""The file that shows a build's folder to be ours. The cache may be in a folder that holds other things."""
 
 
 class _Entry(NamedTuple):
@@ -40,6 +39,19 @@ def lock_of(build: Path) -> BaseFileLock:
     return FileLock(build.with_name(f"{build.name}.lock"))
 
 
+def is_free(build: Path) -> bool:
+    """Whether a build may use that folder: it is ours, or does not exist."""
+    return _is_ours(build) or not os.path.lexists(build)
+
+
+def empty(build: Path) -> None:
+    """Make a folder that `is_free` an empty one of ours."""
+    if _is_ours(build):
+        _remove_build(build)
+    build.mkdir()
+    (build / _MARKER).touch()
+
+
 def note_use(build: Path) -> None:
     """Record a build's size, which takes too long to find for every build after every command."""
     with contextlib.suppress(OSError):
@@ -50,7 +62,7 @@ def trim() -> None:
     """A build goes only if no command holds it, and compiled code only if no process at all is using any."""
     most, root = limit(), cache.folder()
     with contextlib.suppress(OSError), contextlib.ExitStack() as stack:  # The next command tries again.
-        entries = sorted([*_files(root), *_builds(root / BUILDS)])
+        entries = sorted([*_files(), *_builds(root / BUILDS)])
         excess = sum(each.size for each in entries) - most
         may_take_files = excess > 0 and take_lock(stack.enter_context((root / cache.LOCK).open("a+b")), 0)
         for entry in entries:
@@ -63,11 +75,11 @@ def trim() -> None:
 def _remove_unless_used(entry: _Entry, may_take_files: bool) -> bool:
     if entry.paths[0].is_dir():
         with contextlib.suppress(Timeout), lock_of(entry.paths[0]).acquire(timeout=0):
-            remove(entry.paths[0])
+            _remove_build(entry.paths[0])
             return True
         return False
     for path in entry.paths if may_take_files else ():
-        remove(path)
+        path.unlink(missing_ok=True)
     return may_take_files
 
 
@@ -78,34 +90,33 @@ def at_end() -> None:
         trim()
 
 
-def remove(path: Path) -> None:
-    if not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    (path / "built").unlink(missing_ok=True)  # First, so that half a build is never taken for one.
-    for parent, folders, _ in os.walk(path):  # Some build tools make their folders read-only.
+def _is_ours(build: Path) -> bool:
+    return (build / _MARKER).is_file() and not build.is_symlink()
+
+
+def _remove_build(build: Path) -> None:
+    (build / "built").unlink(missing_ok=True)  # First, so that half a build is never taken for one.
+    for parent, folders, _ in os.walk(build):  # Some build tools make their folders read-only.
         for folder in (Path(parent, name) for name in folders):
             if not folder.is_symlink():
                 folder.chmod(0o700)
-    shutil.rmtree(path)
+    for path in build.iterdir():  # The marker goes last, so that what a kill leaves is still ours.
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+    shutil.rmtree(build)
 
 
-def _files(root: Path) -> list[_Entry]:
-    """Each product, with its checksum."""
-    found: dict[str, _Entry] = {}
-    for item in os.scandir(root):
-        with contextlib.suppress(FileNotFoundError):
-            if _OURS.fullmatch(item.name) and item.is_file():
-                status, (used, size, paths) = item.stat(), found.get(item.name[:32], _Entry(0, 0, []))
-                found[item.name[:32]] = _Entry(
-                    max(used, status.st_mtime), size + status.st_size, [*paths, Path(item)]
-                )
-    return list(found.values())
+def _files() -> list[_Entry]:
+    found = []
+    for paths in cache.entries():
+        statuses = [path.stat() for path in paths if path.exists()]
+        found.append(_Entry(statuses[0].st_mtime, sum(status.st_size for status in statuses), paths))
+    return found
 
 
 def _builds(root: Path) -> list[_Entry]:
     found = []
-    for build in (each for each in root.glob("*") if _OURS.fullmatch(each.name) and each.is_dir()):
+    for build in filter(_is_ours, root.glob("*")):
         try:
             found.append(_Entry((build / "size").stat().st_mtime, int((build / "size").read_text()), [build]))
         except (OSError, ValueError):  # It is being built, or its command was killed.
