@@ -85,12 +85,27 @@ def test_a_publish_that_fails_names_the_cause_and_leaves_the_last_site(slowed, t
     for path in (slowed.result_files()[0], slowed.path / "results/benchmarks.json"):
         path.write_bytes(path.read_bytes()[:-9])
         assert f"{path.name} is corrupt" in slowed.asv("publish", status=1)
-    assert "would replace" in slowed.asv("publish", "--html-dir", "results", status=1)
+    assert "would be mixed" in slowed.asv("publish", "--html-dir", "results", status=1)
     assert (slowed.path / "html/index.html").read_bytes() == site
     assert not list(slowed.path.glob("*.partial"))
     expect(run(["git", "clone", "--depth=1", slowed.path.as_uri(), "shallow"], tmp_path), 0)
     assert "is shallow" in Project(tmp_path / "shallow").asv("publish", status=1)
     assert "asv publish" in Project(tmp_path / "shallow").cli("serve", status=1)
+
+
+def test_only_the_files_of_the_last_publish_are_replaced_or_removed(slowed):
+    theirs = {"docs/guide.md": "guide", "docs/graphs/mine.json": "{}", "docs/explorer/mine.js": ""}
+    for name, text in theirs.items():
+        slowed.write(name, text)
+    slowed.asv("publish", "--html-dir", "docs")
+    (graph,) = slowed.path.glob("docs/graphs/**/shown.json")
+    Folder(slowed.path / "results", benchmark("gated", {"impl": ["ours", "peer"]}))
+    slowed.asv("publish", "--html-dir", "docs")
+    assert not graph.exists()
+
+    slowed.write("docs/index.html", theirs.setdefault("docs/index.html", "My own page"))
+    assert "which asv-cuda did not write" in slowed.asv("publish", "--html-dir", "docs", status=1)
+    assert {name: (slowed.path / name).read_text() for name in theirs} == theirs
 
 
 def test_a_stored_result_opens_under_parameters_that_have_since_changed(slowed):

@@ -1,11 +1,10 @@
-"""`asv publish`: read the results strictly, build the site aside, and then swap it in.
+"""`asv publish`: read the results strictly, build the site aside, and then move it in.
 
 asv's own begins by deleting html/, passes over a corrupt result, and fits steps to every series.
 """
 
 import logging
 import re
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,8 @@ from asv.repo import get_repo
 from .. import git
 from ..asv_bridge.results import BENCHMARKS, suite_as_published
 from ..errors import Problem
+from ..site import folder
 from ..store import transaction
-
-_KEPT = ".gitignore"
 
 
 def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
@@ -94,28 +92,21 @@ def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
 def _publish(conf: Any, range_spec: str | None = None, pull: bool = True) -> None:
     site = Path(conf.html_dir).resolve()
     try:
-        for folder in (".", conf.results_dir, conf.benchmark_dir):
-            if Path(folder).resolve().is_relative_to(site):
-                raise Problem(f"Publishing would replace {Path(folder).resolve()}. Choose another html_dir.")
+        for needed in (Path(name).resolve() for name in (".", conf.results_dir, conf.benchmark_dir)):
+            if needed.is_relative_to(site):
+                raise Problem(f'The site would be mixed with {needed}. Choose another "html_dir".')
         site.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=site.name, suffix=".partial", dir=site.parent) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            _build(conf, new, range_spec, pull)
-            if (site / _KEPT).exists():
-                shutil.copy(site / _KEPT, new)
-            try:
-                if site.exists():
-                    site.rename(old)
-                new.rename(site)
-            finally:
-                if old.exists() and not site.exists():
-                    old.rename(site)
+            _build(conf, Path(scratch), range_spec, pull)
+            folder.install(Path(scratch), site)
     except re.error as error:
         raise util.UserError(
             f"{error.pattern!r} in asv.conf.json is not a regular expression ({error})."
         ) from None
-    except (Problem, OSError) as problem:
+    except Problem as problem:
         raise util.UserError(f"{problem}\n{site} is as it was.") from None
+    except OSError as error:
+        raise util.UserError(f"The site cannot be written ({error}). Mend that, and publish again.") from None
     log.info(f"Wrote {site / 'index.html'}. `asv-cuda serve` shows it with the explorer.")
 
 
