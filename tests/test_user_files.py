@@ -2,6 +2,7 @@
 
 import hashlib
 import shlex
+import sys
 
 import pytest
 
@@ -47,3 +48,8 @@ def test_trimming_leaves_files_and_folders_that_only_look_like_ours(toy, tmp_pat
     toy.gate(*VALUES, env={"ASV_CUDA_CACHE": str(cache.path), "ASV_CUDA_CACHE_GB": "0"})
     left = (path for path in cache.path.rglob("*") if path.is_file() and path.stat().st_size)
     assert {str(path.relative_to(cache.path)): path.read_text() for path in left} == theirs
+
+
+def test_the_install_command_replaces_nothing_outside_asvs_environments(tmp_path):
+    done = run([sys.executable, "-m", "asv_cuda.plugin.install", tmp_path / "no_such_package"], tmp_path)
+    assert (done.returncode, "one of asv's environments" in done.stdout) == (1, True)

@@ -20,6 +20,8 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield scratch
+        with contextlib.suppress(FileNotFoundError):
+            scratch.chmod(path.stat().st_mode)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)

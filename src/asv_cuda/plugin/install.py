@@ -1,5 +1,6 @@
 """asv's `install_command`: copy a commit's package into the environment that runs this module."""
 
+import os
 import shutil
 import sys
 import sysconfig
@@ -7,6 +8,8 @@ from pathlib import Path
 
 
 def install(package: Path) -> None:
+    if not Path(sys.prefix).samefile(os.environ.get("ASV_ENV_DIR", "/")) or not package.name.isidentifier():
+        sys.exit("This replaces a package in one of asv's environments. Name that package's folder there.")
     target = Path(sysconfig.get_path("purelib"), package.name)
     if target.exists():
         shutil.rmtree(target)
