@@ -4,15 +4,10 @@ import json
 import os
 import re
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
 
-from asv_cuda.starter import workflows
-from asv_cuda.starter.plan.settings import FILE
 from projects import ASV, ASV_CUDA, ROOT, Project, expect, run
-from workflows.pulls import FORK, GPU, Pull
 
 pytestmark = pytest.mark.needs("history")
 
@@ -40,30 +35,6 @@ def project(old, tmp_path):
     project = Project.empty(tmp_path / "mine")
     expect(run([*ASV_CUDA, "init"], project.path, old), 0)
     return project
-
-
-def test_its_gate_lets_a_fork_pass_untimed_and_the_cure_ends_that(project, tmp_path):
-    pull = Pull(project, tmp_path / "hub", None, FORK).pretend(gpu=1)
-    pull.hub.variables["GPU_RUNNER"] = "h100"
-    assert pull.push().results == {"static": "success", "gpu": "skipped", "verdict": "success"}
-
-    project.git("switch", "main")
-    (problem,) = workflows.problems(project.path)
-    assert "pass with nothing timed" in problem
-    pinned = project.path / workflows.ACTION / "requirements.txt"
-    pinned.write_text("mine")
-    cure = "\n".join(re.findall(r"^  (.*)", problem, re.MULTILINE))
-    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    expect(run(["bash", "-ec", cure], project.path, env), 0)
-    project.edit(FILE, '# gpu_runner = "gpu"', GPU)
-    assert (workflows.problems(project.path), pinned.read_text()) == ([], "mine")
-    assert not any("@v4" in path.read_text() for path in project.path.glob(".github/**/*.yml"))
-
-    pull.base = project.commit()
-    project.git("switch", "-C", "pr-branch")
-    assert pull.pretend().push().results["verdict"] == "failure"
-    approved = pull.label("run-on-gpu")
-    assert (approved.results["verdict"], approved.runners["gpu"]) == ("success", "h100")
 
 
 def test_a_repository_that_it_set_up_and_measured_goes_on_working(project, old, tmp_path):

@@ -398,15 +398,6 @@ def test_a_bad_address_gets_a_message_and_a_way_on(page, fields, said):
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
-def test_the_first_release_s_addresses_still_lead_somewhere(page):
-    filters = {"f-branch": "main", "f-cupy": "14", "f-machine": "g2_cpu_r580", "f-python": "3.12"}
-    show(page, view="explore", bench="mine.track_time", params=2, **filters)
-    expect(page.locator("figure h2")).to_have_text("mine.track_time(steady)")
-    expect(page.locator(".readout .name")).to_have_text(["G2"])
-    page.evaluate("location.hash = 'view=regressions&factor=1'")
-    expect(page).to_have_url(f"{page.root}index.html")
-
-
 def test_on_a_phone_in_the_dark_from_a_file(site):
     phone = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark", "has_touch": True}
     with visiting(site, f"{site.folder.as_uri()}/", **phone) as page:

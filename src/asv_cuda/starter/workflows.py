@@ -3,8 +3,6 @@
 import importlib.metadata
 import json
 import os
-import re
-import shlex
 from pathlib import Path
 
 from .contents import texts
@@ -53,21 +51,15 @@ def files_for(
 
 def problems(root: Path) -> list[str]:
     """What is wrong with the gate of the repository at `root`, each as a cause and its cure."""
-    found = []
     try:
-        for path in sorted((root / _WORKFLOWS).glob("*.y*ml")):
-            if b"asv-cuda gate " not in (content := path.read_bytes()):
-                continue
-            if re.search(rb"vars\.GPU_RUNNER\b", content):
-                found.append(_open_to_forks(root, path))
-            elif b"python3 -m plan" in content:
-                chosen = root / settings.FILE
-                settings.runners(chosen.read_bytes() if chosen.exists() else None)
+        if (root / settings.FILE).exists() or (root / ACTION / "plan").exists():
+            chosen = root / settings.FILE
+            settings.runners(chosen.read_bytes() if chosen.exists() else None)
     except settings.Unusable as error:
-        found.append(str(error))
+        return [str(error)]
     except OSError as error:
-        found.append(f"{error.filename} cannot be read ({error.strerror}). Make it a readable file.")
-    return found
+        return [f"{error.filename} cannot be read ({error.strerror}). Make it a readable file."]
+    return []
 
 
 def origin() -> str:
@@ -79,23 +71,6 @@ def origin() -> str:
     if repository := source.get("vcs_info"):
         return f" @ {repository['vcs']}+{source['url']}@{repository['commit_id']}"
     return f" @ {source['url']}"
-
-
-def _open_to_forks(root: Path, gate: Path) -> str:
-    ours = {
-        gate,
-        root / ACTION / "action.yml",
-        *(root / _WORKFLOWS / (_PREFIX + name) for name in texts("workflows")),
-    }
-    outdated = shlex.join(sorted(os.fspath(path.relative_to(root)) for path in ours if path.exists()))
-    return (
-        f"{gate.relative_to(root)} lets a fork's pull request pass with nothing timed, because GitHub gives "
-        "forks no variables, and so no GPU_RUNNER. To update the workflows, in the repository's top folder:\n"
-        f"  rm {outdated}\n"
-        "  asv-cuda init\n"
-        f"Then set gpu_runner in {settings.FILE} to that variable's value, and name this version of "
-        f"asv-cuda in {ACTION}/requirements.txt. `git diff` shows any edits of yours to make again."
-    )
 
 
 def _settings(needs_toolkit: bool) -> str:

@@ -46,8 +46,6 @@
   // `top` is where to scroll to. Without it, the page stays where it is.
   async function show(top) {
     const fields = (latest = Address.read());
-    const moved = OldAddress.translate(fields);
-    if (moved) return location.replace(moved);
     const name = fields.get("view") ?? "";
     main.ariaBusy = "true";
     const { title, content, charts = [], settled } = await build(fields, name);
