@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from asv_cuda import gpu_time, launch_cost, processes
+from asv_cuda.calibration import load
 from asv_cuda.errors import Problem
-from asv_cuda.gate import load
 from asv_cuda.judge.inference import LEAST_ROUNDS
 
 from . import run, scratch

@@ -4,7 +4,7 @@ import pytest
 
 import needs
 from asv_cuda.machine import driver
-from projects import ROOT, TOY_SUITE, Project, expect, run, without_driver
+from projects import REPORTER, ROOT, TOY_SUITE, Project, expect, run, without_driver
 
 _HELD = "asv-cuda/skips"
 
@@ -77,6 +77,23 @@ def toy(tmp_path):
     project.write("benchmarks/toy.py", TOY_SUITE)
     project.set_values("Begin")
     return project
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    """An empty one, with a cache of its own."""
+    monkeypatch.setenv("ASV_CUDA_CACHE", str(tmp_path / "the-cache"))
+    return Project.empty(tmp_path / "theirs")
+
+
+@pytest.fixture
+def timed(repository):
+    """One commit, with report.sh, which reports the time in the file `time` when given `cat time`."""
+    repository.write("report.sh", REPORTER)
+    repository.write("time", "10")
+    repository.write(".gitignore", "out.json\n")
+    repository.commit("Begin")
+    return repository
 
 
 @pytest.fixture

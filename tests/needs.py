@@ -75,6 +75,7 @@ _KNOWN = {
     "slurm": (_has_slurm, "install slurm-client, slurmctld, slurmd, munge and gcc"),
     "index": (_reaches_index, "let uv reach a package index"),
     "history": (lambda: _succeeds("git", "-C", ROOT, "cat-file", "-e", RELEASE), "use a full git clone"),
+    "mounts": (lambda: _succeeds("unshare", "-Urm", "true"), "allow user and mount namespaces"),
     "root": (lambda: os.geteuid() == 0, "run as root"),
 }
 

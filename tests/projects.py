@@ -24,6 +24,10 @@ IDENTITY = {f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for 
 
 without_driver = pytest.mark.skipif(driver.is_expected(), reason="about a machine with no NVIDIA driver")
 
+# Google Benchmark's JSON, and a script that writes it with the time that its arguments print.
+REPORT = '{"context": {}, "benchmarks": [{"name": "a", "real_time": %s, "time_unit": "us"}]}'
+REPORTER = f"""set -e; time=$("$@"); printf '{REPORT}' "$time" > out.json"""
+
 # Made-up values, which each commit's VALUES decides. A string there is code to run in the case.
 TOY_SUITE = """
 import os, random, signal, time
@@ -89,15 +93,17 @@ def is_running(pid):
 def expect(done, status):
     """The output of a command that ended with `status`, and without a traceback of ours or asv's."""
     assert done.returncode == status, done.stdout
-    assert not any(f"{name}.py" in done.stdout for name in ("asv/main", "cli/__init__", "gate/run")), (
-        done.stdout
-    )
+    assert not any(
+        f"{name}.py" in done.stdout for name in ("asv/main", "cli/__init__", "comparing/commands")
+    ), done.stdout
     return done.stdout
 
 
 class Project:
     def __init__(self, path):
         self.path = path
+        self.wrapper = []
+        """What asv and asv-cuda are started through."""
 
     @classmethod
     def empty(cls, path, branch="main"):
@@ -151,15 +157,15 @@ class Project:
         return self
 
     def asv(self, *args, status=0, env=None):
-        return expect(run([*ASV, *args], self.path, env), status)
+        return expect(run([*self.wrapper, *ASV, *args], self.path, env), status)
 
     def cli(self, *args, status=0, env=None):
-        return expect(run([*ASV_CUDA, *args], self.path, env), status)
+        return expect(run([*self.wrapper, *ASV_CUDA, *args], self.path, env), status)
 
-    def gate(self, *options, sides=("main", "HEAD"), status=0, env=None):
+    def gate(self, *options, sides=("main", "HEAD"), status=0, env=None, command="gate"):
         """The gate's JSON, with what was printed and the names of the blamed cases."""
         path = self.path.with_name("report.json")
-        printed = self.cli("gate", *sides, "--json", path, *options, status=status, env=env)
+        printed = self.cli(command, *sides, "--json", path, *options, status=status, env=env)
         report = json.loads(path.read_text())
         return report | {
             "output": printed,

@@ -32,6 +32,7 @@ GATE = [*ASV_CUDA, "gate", "main", "pr-branch", "--static-only"]
     [
         (GATE, None, 0),
         (GATE, signal.SIGINT, 2),
+        (GATE, signal.SIGTERM, 2),
         (GATE, signal.SIGKILL, -signal.SIGKILL),
         ([*ASV, "run", "-b", "stock"], signal.SIGINT, 130),
         ([*ASV, "run", "-b", "stock"], signal.SIGKILL, -signal.SIGKILL),

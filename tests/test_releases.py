@@ -11,7 +11,7 @@ from projects import ASV, ASV_CUDA, ROOT, Project, expect, run
 
 pytestmark = pytest.mark.needs("history")
 
-RELEASES = ["ef21c4ca658ceaaaaeca168946f5777b24737756"]
+RELEASES = ["ef21c4ca658ceaaaaeca168946f5777b24737756", "d79096e73d8d4badb39452ea49f91e6e55edf7ff"]
 
 
 @pytest.fixture(params=RELEASES, ids=lambda commit: commit[:7])
@@ -47,7 +47,6 @@ def test_a_repository_that_it_set_up_and_measured_goes_on_working(project, old, 
     gate = "gate", "main", "pr-branch", "--static-only", "--json"
     expect(run([*ASV_CUDA, *gate, tmp_path / "then.json"], project.path, old), 1)
     stored = project.result_files(first)[0].read_bytes()
-    assert b'"units"' not in stored
 
     project.cli(*gate, tmp_path / "now.json", status=1)
     then, now = (json.loads((tmp_path / f"{name}.json").read_text()) for name in ("then", "now"))
@@ -63,6 +62,28 @@ def test_a_repository_that_it_set_up_and_measured_goes_on_working(project, old, 
     assert re.search(
         rf"got slower.*At <a[^>]*>{second[:8]}", (project.path / "html/index.html").read_text(), re.S
     )
+
+
+@pytest.mark.parametrize("released", RELEASES[1:], ids=lambda commit: commit[:7], indirect=True)
+def test_its_saved_program_its_results_and_its_site_go_on(timed, old):
+    expect(
+        run([*ASV_CUDA, "init", "--run", "sh report.sh cat time", "--values", "out.json"], timed.path, old), 0
+    )
+    first = timed.commit()
+    for command in (["run", "HEAD^!"], ["publish"]):
+        expect(run([*ASV, *command], timed.path, old), 0)
+    stored, name = timed.stored(), "run.report.track_time"
+    timed.branch().write("time", "20")
+    second = timed.commit()
+
+    timed.asv("run", "HEAD~2..HEAD", "--skip-existing")
+    assert stored.items() <= timed.stored().items()
+    assert [timed.result(commit, name) for commit in (first, second)] == [
+        pytest.approx([t]) for t in (1e-5, 2e-5)
+    ]
+    timed.asv("publish")
+    assert name in (timed.path / "html/regressions.json").read_text()
+    assert timed.gate(status=1)["blamed"] == [f"{name}('a')"]
 
 
 def test_its_suite_loads_and_its_results_are_published_whole(released):

@@ -6,9 +6,8 @@ import sys
 
 import pytest
 
-from projects import ASV, ASV_CUDA, Project, run
+from projects import ASV, ASV_CUDA, REPORT, Project, run
 
-REPORT = '{"context": {}, "benchmarks": [{"name": "a", "real_time": %s, "time_unit": "us"}]}'
 VALUES = "--run", "cp time.json out.json", "--values", "out.json"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from .errors import Problem, Skip
 from .machine import driver
-from .model import Value, is_rate
+from .model import Detail, Value, is_rate
 
 ROUNDS = 3
 _DIGITS, _FINE_DIGITS, _FINE_LIMIT = 5, 12, 0.001
@@ -85,8 +85,8 @@ def series(
 def value_of(result: Any) -> Value:
     """From what a method that `series` has declared returns."""
     if isinstance(result, dict):
-        return Value(result["samples"][0], result.get("parts", {}))
-    return Value(_number(result, value_of), getattr(result, "parts", {}))
+        return Value(result["samples"][0], {Detail.PARTS: result.get("parts", {})})
+    return Value(_number(result, value_of), {Detail.PARTS: getattr(result, "parts", {})})
 
 
 def _control(control: bool | Mapping[str, Sequence[object]]) -> bool | dict[str, list[str]]:

@@ -16,12 +16,20 @@ class MachineFault(Problem):
     """The machine failed, as with a full disk. That says nothing about the commit being measured."""
 
 
+class NothingSelected(Problem):
+    """The options choose no case."""
+
+
 class CompileError(Problem):
     """The compiler rejected a source."""
 
 
 class ProgramFailure(Problem):
     """The user's own build or program failed, hung, or gave nothing to measure."""
+
+
+class ForeignCode(Problem):
+    """A side used a copy of the repository's files that is not its own, so its values mean nothing."""
 
 
 class WrongResult(Problem):

@@ -1,6 +1,7 @@
 """Ask git a question, or have it do something."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from . import processes
@@ -89,9 +90,30 @@ def is_at(checkout: Path, commit: str) -> bool:
     return is_there and ask(checkout, "ls-files", "--deleted") == ""
 
 
-def do(repository: Path, *args: str, deadline: float = 120) -> str:
+def paths(repository: Path, *args: str) -> list[str]:
+    """The paths that a command such as `ls-files` lists, whatever bytes their names have."""
+    place = next(place for place, word in enumerate(args) if not word.startswith("-")) + 1
+    command = ["git", "-C", str(repository), *args[:place], "-z", *args[place:]]
+    listed = processes.run(command, what="git", deadline=120, errors="surrogateescape").stdout
+    return listed.split("\0")[:-1]
+
+
+def settings(repository: Path, pattern: str, *options: str) -> list[tuple[str, str]]:
+    entries = paths(repository, "config", *options, "--get-regexp", pattern)
+    return [(key, value) for key, _, value in (entry.partition("\n") for entry in entries)]
+
+
+def submodules(repository: Path) -> dict[str, str]:
+    """The commit of each, by its path."""
+    entries = (entry.split(None, 3) for entry in paths(repository, "ls-files", "--stage"))
+    return {path: commit for mode, commit, _, path in entries if mode == "160000"}
+
+
+def do(
+    repository: Path, *args: str, deadline: float = 120, variables: Mapping[str, str] | None = None
+) -> str:
     """Raises `Problem`, with git's own message, if it refuses."""
-    done = processes.run(["git", "-C", repository, *args], what="git", deadline=deadline)
+    done = processes.run(["git", "-C", repository, *args], what="git", deadline=deadline, variables=variables)
     if done.returncode:
         raise Problem(f"git failed:\n{done.stderr.strip()}")
     return done.stdout.strip()

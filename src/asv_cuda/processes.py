@@ -1,6 +1,7 @@
 """Child processes that have a deadline and do not outlive their parent."""
 
 import ctypes
+import functools
 import os
 import re
 import signal
@@ -21,7 +22,13 @@ _ERROR = re.compile(r"\berror\b[^:\n]{0,12}:|\bCMake Error\b|undefined reference
 
 
 def run(
-    command: Sequence[str | Path], *, what: str, deadline: float, cwd: Path | None = None
+    command: Sequence[str | Path],
+    *,
+    what: str,
+    deadline: float,
+    cwd: Path | None = None,
+    variables: Mapping[str, str] | None = None,
+    errors: str = "replace",
 ) -> subprocess.CompletedProcess[str]:
     """Run a command to its end. `what` names it in the message if it takes over `deadline` seconds."""
     try:
@@ -30,9 +37,10 @@ def run(
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            errors="replace",
+            errors=errors,
             timeout=deadline,
             cwd=cwd,
+            env={**os.environ, **variables} if variables else None,
         )
     except subprocess.TimeoutExpired:
         raise MachineFault(
@@ -46,10 +54,37 @@ def module_command(module: str, *args: str) -> list[str]:
     return [sys.executable, "-P", "-m", module, str(os.getpid()), *args]
 
 
-def reaped(command: Sequence[str]) -> list[str]:
-    """`command`, wrapped so that nothing it starts outlives it or this process. SIGTERM stops it all."""
-    reaper = Path(__file__).with_name("reaper.py")
-    return [sys.executable, "-I", "-S", str(reaper), str(os.getpid()), *command]
+def supervised(
+    command: Sequence[str], mounts: Path | None = None, record: str | None = None, with_lookups: bool = False
+) -> list[str]:
+    """`command`, wrapped so that nothing it starts outlives it or this process. SIGTERM stops it all.
+
+    The other arguments are those of `supervisor.main`.
+    """
+    start = "import sys; sys.path.append(sys.argv[1]); from supervisor.main import main; main(*sys.argv[2:])"
+    options = str(os.getpid()), str(mounts or ""), record or "", "yes" if with_lookups else ""
+    return [sys.executable, "-I", "-S", "-c", start, str(Path(__file__).parent), *options, *command]
+
+
+@functools.cache
+def can_mount() -> bool:
+    """Whether a command can have a mount namespace. Many containers, and some distributions, forbid it."""
+    with tempfile.TemporaryDirectory(prefix="asv-cuda-") as folder:
+        (mounts := Path(folder, "mounts")).write_bytes(os.fsencode(f"{folder}\0{folder}\0mounts"))
+        return not run(supervised(["true"], mounts), what="A test of mounting", deadline=60).returncode
+
+
+@functools.cache
+def require_tracing() -> None:
+    with tempfile.NamedTemporaryFile(prefix="asv-cuda-") as record:
+        done = run(supervised(["true"], record=record.name), what="A test of tracing", deadline=60)
+        if done.returncode or not record.read():
+            cause = done.stderr.strip().rpartition(": ")[2]
+            raise MachineFault(
+                f"The files that each side opens cannot be recorded ({cause}). "
+                "That needs ptrace and seccomp. Run outside any debugger, with kernel.yama.ptrace_scope "
+                "at 0 or 1, and in a container that allows them."
+            )
 
 
 def child_arguments() -> list[str]:
@@ -76,7 +111,7 @@ def late(deadline: float) -> Problem:
 
 
 class Child:
-    """A process that runs a user's code. Its output is kept, and nothing that it starts outlives it."""
+    """A `supervised` command that runs a user's code. Its output is kept."""
 
     def __init__(
         self,
@@ -91,7 +126,7 @@ class Child:
         self._log = log or Path(self._folder.name, ".output")
         with self._log.open("wb") as output:
             self._process = subprocess.Popen(
-                reaped(command),
+                command,
                 cwd=cwd or self._folder.name,
                 env=environ,
                 stdin=subprocess.DEVNULL,

@@ -36,6 +36,11 @@ def clipped(lines: Sequence[str], most: int, where: str) -> str:
     return "\n".join(lines)
 
 
+def printable(text: str) -> str:
+    """Without the control characters by which a commit subject could steer a terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+
+
 def yes_or_no(value: float, unit: str) -> str | None:
     """None unless it is a flag's value."""
     return {0.0: "no", 1.0: "yes"}.get(value) if unit == FLAG else None

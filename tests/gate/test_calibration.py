@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 
-from asv_cuda.gate import calibration
+from asv_cuda.calibration import replay as calibration
 from asv_cuda.judge import inference
 from asv_cuda.model import Status
 from projects import ROOT, Project

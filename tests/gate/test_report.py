@@ -2,10 +2,11 @@ import re
 
 from markdown_it import MarkdownIt
 
-from asv_cuda.gate import layout, markdown
-from asv_cuda.gate.layout import Report
-from asv_cuda.gate.revisions import Revision
-from asv_cuda.model import Case, Finding, Judgement, Series, Status, Verdict
+from asv_cuda.model import Case, Detail, Finding, Judgement, Series, Status, Verdict
+from asv_cuda.report import markdown, reasons, sections
+from asv_cuda.report.findings import row
+from asv_cuda.report.report import NO_GPU, Report
+from asv_cuda.subjects.subject import Subject
 
 MARKUP = "`` <b>bold</b> | \\| [link](x) @name\n```\n# heading \x1b[2J </details> `"
 
@@ -21,11 +22,13 @@ def slower(param, change=0.1, **rest):
 
 
 def recompiled(param, opcode):
-    return Finding(case(param, exact=True), Status.UNCHANGED, 1, 1, rounds=1, parts={opcode: (1, 2)})
+    return Finding(
+        case(param, exact=True), Status.UNCHANGED, 1, 1, rounds=1, details={Detail.PARTS: {opcode: (1, 2)}}
+    )
 
 
 def test_text_from_outside_stays_text():
-    side = Revision(MARKUP, "0" * 40, MARKUP)
+    side = Subject(MARKUP, MARKUP, commit="0" * 40)
     findings = [
         slower(MARKUP, accepted=MARKUP, verdict=Verdict.PASS),
         Finding(case(1), Status.LOST, note=MARKUP, failed=MARKUP),
@@ -54,17 +57,17 @@ def test_a_huge_report_fits_a_comment_and_keeps_the_worst():
 
 
 def test_a_row_has_readable_units():
-    assert layout.row(slower("a"))[1:7] == ("1 ns", "1.1 ns", "+100 ps", "+10.0%", "+0.0% to +20.0%", "1%")
+    assert row(slower("a"))[1:7] == ("1 ns", "1.1 ns", "+100 ps", "+10.0%", "+0.0% to +20.0%", "1%")
 
 
 def test_a_flag_reads_as_no_or_yes():
     flag = Case("uses_fp64", (), 0, Series("uses_fp64", "flag", "1", 0, exact=True))
-    assert layout.row(Finding(flag, Status.SLOWER, 1, 0, -1.0))[1:5] == ("yes", "no", "", "")
+    assert row(Finding(flag, Status.SLOWER, 1, 0, -1.0))[1:5] == ("yes", "no", "", "")
 
 
 def test_a_report_says_plainly_that_there_was_no_gpu():
-    settings = (layout.NO_GPU, ""), (layout.NO_GPU, "py"), ("H100", "py")
-    assert [layout.measured_on(Report(gpu=gpu, environment=name)) for gpu, name in settings] == [
+    settings = (NO_GPU, ""), (NO_GPU, "py"), ("H100", "py")
+    assert ["".join(sections.measured_on(Report(gpu=gpu, environment=name))) for gpu, name in settings] == [
         "Measured without a GPU.",
         "Measured without a GPU, in py.",
         "Measured on H100, py.",
@@ -73,5 +76,5 @@ def test_a_report_says_plainly_that_there_was_no_gpu():
 
 def test_the_kernels_that_moved_are_named():
     kernels = {"steady": (5e-6, 5.01e-6), "scan": (1e-6, 4e-6), "new": (0, 2e-6), "old": (1e-6, 0)}
-    (lines,) = layout.kernel_times(Judgement([slower("a", kernels=kernels)])).values()
+    (lines,) = reasons.kernel_times(Judgement([slower("a", details={Detail.KERNELS: kernels})])).values()
     assert lines == ["slower, 1 µs → 4 µs: scan", "appeared, 2 µs: new", "went, 1 µs: old"]

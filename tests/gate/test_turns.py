@@ -110,7 +110,7 @@ def test_the_sides_alternate_on_one_core_and_the_one_that_waits_is_stopped(toy, 
     toy.branch().commit()
     toy.cli("gate", "main", "pr-branch", "--all", "-b", "watched", env={"TOY_LOG": str(tmp_path / "log")})
     lines = [line.split() for line in (tmp_path / "log").read_text().splitlines()]
-    pair = list(dict.fromkeys(pid for _, pid, _ in lines))[:2]
+    pair = list(dict.fromkeys(pid for _, pid, _ in lines))[2:4]  # The first two only record their files.
     turns = [list(group) for pid, group in itertools.groupby(lines, lambda line: line[1]) if pid in pair]
     assert len(turns) > 2
     # A thread that ran on would be alone in most stretches. One may write as the signal arrives.

@@ -10,10 +10,10 @@ import numpy as np
 import pynvml
 import pytest
 
+from asv_cuda.calibration import load
 from asv_cuda.cli.checkup import machine
 from asv_cuda.cli.checkup.finding import Status
 from asv_cuda.errors import Problem, Skip, WrongResult
-from asv_cuda.gate import load
 from asv_cuda.machine import gpus
 from asv_cuda.measuring import device, session
 from asv_cuda.measuring.clocks import audit, staircase, timers

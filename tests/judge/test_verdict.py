@@ -8,24 +8,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from asv_cuda.gate.comparison import Comparison, Contest
+from asv_cuda.comparing.compare import Comparison, Options
 from asv_cuda.judge import inference, trailers
-from asv_cuda.judge.verdict import Judge
 from asv_cuda.model import Cause, Missing, Series, Status, Value, Verdict
-from asv_cuda.rounds.pairing import Pairing
-from asv_cuda.rounds.sampler import Sampler
-from asv_cuda.rounds.side import Side, Suite
+from asv_cuda.scheduler.side import Side
+from asv_cuda.scheduler.source import Source
 
-SKIP, CRASH, WRONG = (Missing(cause, f"made-up {cause}") for cause in Cause)
+SKIP, CRASH, WRONG, REFUSED = (Missing(cause, f"made-up {cause}") for cause in Cause)
 TOY = Series("toy", "seconds", "1", 0.01, {"case": ["a", "b", "peer"]}, control={"case": ["peer"]})
 
 
-class Scripted(Sampler):
+class Scripted(Source):
     """Gives each case its script's outcomes in turn, again and again."""
 
-    def __init__(self, scripts, throttled=False):
-        super().__init__(interpreter=None)
-        self.start_spares = lambda *_: None
+    def __init__(self, cases, scripts, throttled=False):
+        self.cases = cases
         self.scripts = {name: itertools.cycle(each) for name, each in scripts.items()}
         self.seen = {"clock_faults": [], "throttling": ["heat"] * throttled, "other_processes": 0}
 
@@ -40,13 +37,13 @@ class Scripted(Sampler):
 
 def side(series, scripts, is_base, **options):
     cases = {case: case for each in series for case in each.cases}
-    return Side([Suite(Scripted(scripts, **options), cases)], cases, is_base=is_base)
+    return Side([Scripted(cases, scripts, **options)], cases, is_base=is_base)
 
 
 def compare(base, head, message=""):
-    comparison = Comparison([Contest(base, head, Pairing([base, head]))], Judge())
-    cases = [pair.case for pair in comparison.pairs()]
-    return comparison.run(cases, trailers.parse([message]), lambda *_: contextlib.nullcontext(lambda _: None))
+    quiet = contextlib.nullcontext(lambda _: None)
+    comparison = Comparison(base, head, Options(lambda *_: quiet, print, accepting=trailers.parse([message])))
+    return comparison.run([pair.case for pair in comparison.pairs()])
 
 
 def judged(before=(1,), after=(1,), *, b=(1,), peer=(1,), series=TOY, now=None, message="", throttled=False):
@@ -80,6 +77,10 @@ def once(outcome, otherwise, at=2):
         ([1], once(CRASH, 1), Status.UNCHANGED, Verdict.NONE),
         ([1], once(CRASH, 2), Status.SLOWER, Verdict.FAIL),
         ([1], once(WRONG, 1), Status.LOST, Verdict.FAIL),
+        ([REFUSED], [1], Status.LOST, Verdict.NONE),
+        ([1], once(REFUSED, 1), Status.LOST, Verdict.NONE),
+        # Both fail in the same rounds, as when another job holds the GPU.
+        ([1, CRASH, CRASH] + [1] * 9, [1, CRASH, CRASH] + [1] * 9, Status.LOST, Verdict.NONE),
         # No value
         ([1, CRASH, CRASH], [1], Status.NOISY, Verdict.NONE),
         ([1], [1, CRASH], Status.LOST, Verdict.FAIL),

@@ -5,7 +5,7 @@ import pytest
 
 from asv_cuda.measuring.trace import cupti
 from asv_cuda.toolchain import headers
-from projects import ROOT, Project, expect, run
+from projects import ROOT, expect, run
 
 
 @pytest.fixture(scope="session")
@@ -26,10 +26,3 @@ def pretend_gpu(tmp_path_factory):
     shutil.copy(here / "pretend.py", folder)
     card = {"PRETEND_GPU": "Pretend", "PRETEND_DRIVER": "580.1"}
     return {"LD_LIBRARY_PATH": str(folder), "PYTHONPATH": str(folder), **card}
-
-
-@pytest.fixture
-def repository(tmp_path, monkeypatch):
-    """An empty one, with a cache of its own."""
-    monkeypatch.setenv("ASV_CUDA_CACHE", str(tmp_path / "the-cache"))
-    return Project.empty(tmp_path / "theirs")

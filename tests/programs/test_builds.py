@@ -10,17 +10,20 @@ import pytest
 
 from asv_cuda.errors import Problem, ProgramFailure
 from asv_cuda.model import Cause, Value
-from asv_cuda.programs import builds, python, reports
-from asv_cuda.programs.recipe import Command, Recipe
+from asv_cuda.programs import reports
+from asv_cuda.subjects.recipe import Command, Recipe
+from asv_cuda.subjects.subject import Subject
 from asv_cuda.toolchain import cache, trimming
-from projects import Project
+from asv_cuda.workspace import builds, python
+from projects import REPORT, Project
 
-REPORT = '{"context": {}, "benchmarks": [{"name": "a", "real_time": %s, "time_unit": "us"}]}'
 VALUES = "--run", "cp built.json out.json", "--values", "out.json"
 
 
 def build(repository, command, commit="HEAD"):
-    return builds.built(repository.path, commit, Recipe(command))
+    return builds.built(
+        Subject("", "", repository.path, repository.git("rev-parse", commit), Recipe(command))
+    )
 
 
 def test_each_commit_is_built_once_with_its_own_submodule_and_no_network(repository, tmp_path):
@@ -60,20 +63,9 @@ def test_a_report_that_was_not_written_again_is_refused(repository):
     assert "did not write out.json" in repository.gate("--run", "true", *VALUES[2:], status=2)["output"]
 
 
-def test_a_variable_that_the_makefile_names_is_part_of_the_key(repository, monkeypatch):
-    repository.write("Makefile", "all:\n\techo $(PRECISION)\n")
-    repository.commit()
-    folders = []
-    for name in ("UNRELATED", "ALSO_UNRELATED", "PRECISION", "NVCC_APPEND_FLAGS"):
-        monkeypatch.setenv(name, "1")
-        with build(repository, "true") as place:
-            folders.append(place.root)
-    assert [folders.index(each) for each in folders] == [0, 0, 2, 3]
-
-
 def test_what_a_build_installs_stays_out_of_the_users_python(repository, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    python._host.cache_clear()
+    python.host.cache_clear()
     repository.write(
         "pyproject.toml",
         '[build-system]\nrequires = []\nbuild-backend = "hatchling.build"\n'
@@ -120,7 +112,7 @@ def test_trimming_takes_the_oldest_and_nothing_in_use_or_not_ours(repository, mo
 
 def read(tmp_path, report):
     (tmp_path / "r.json").write_text(report if isinstance(report, str) else json.dumps(report))
-    found = reports.outcomes(Command("x", "x", "r.json"), tmp_path / "r.json", None)
+    found = reports.outcomes(Command("x", "x", "r.json", "x"), tmp_path / "r.json", None)
     return {
         (
             case.params[0].strip("'"),
@@ -228,5 +220,12 @@ def test_a_recipe_that_cannot_be_meant_is_refused_with_the_cure(saved, cause):
 
 
 def test_a_command_is_named_after_its_program():
-    commands = "./train -n 2", "cd out && N=1 python3 -u tools/train.py", "python -m pytest -q", "$X"
-    assert [each.label for each in Recipe(run=commands).commands] == ["train", "train_2", "pytest", "X"]
+    commands = (
+        "./train -n 2",
+        "cd out && N=1 python3 -u tools/train.py",
+        "python -m pytest -q",
+        "$X",
+        "./train_2",
+    )
+    labels = [command.label for command in Recipe(run=commands).commands]
+    assert labels == ["train", "train_2", "pytest", "X", "train_2_2"]

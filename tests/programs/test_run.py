@@ -101,7 +101,7 @@ def test_a_failure_in_a_pipe_and_in_a_later_round_is_not_lost(repository, preten
         repository, f"{LAYER}\nruns = open('{tmp_path}/runs', 'a'); assert runs.tell() < 2; runs.write('.')"
     )
     report = repository.gate("--run", f"{RUN[1]} | cat", status=2, env=pretend_gpu)
-    assert "had worked then failed, on the branch" in report["output"]
+    assert "On the branch: `" in report["output"]
 
 
 def test_overlapping_work_counts_once_on_each_gpu_and_copies_from_the_host_not_at_all(
@@ -201,8 +201,6 @@ def test_the_commits_own_package_is_imported_and_never_the_working_trees(reposit
     path = f"{repository.path}/src:{repository.path}/elsewhere:{pretend_gpu['PYTHONPATH']}"
     env = pretend_gpu | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
     assert repository.gate("--run", "python train.py", status=1, env=env)["blamed"]
-    for command in ("python -c 'import odd, train'", f"python {repository.path}/train.py"):
-        assert "the same for every commit" in repository.gate("--run", command, status=2, env=env)["output"]
 
     repository.write("benchmarks/__init__.py", "")
     suite = """

@@ -10,7 +10,6 @@ from ..errors import Problem
 from ..measuring.chain import build, formats, workload
 from ..toolchain.catalogue import CompiledKernel
 from ..toolchain.sass import MachineCode
-from .sources import of_commit
 
 
 class Checked(Protocol):
@@ -42,7 +41,7 @@ class DeviceFunction:
             raise Problem(f"There is no dtype {dtype!r}. Choose from {', '.join(formats.EVERY)}.")
         self._format = formats.EVERY[dtype]
         self._step = build.Step(cpp_type or self._format.cpp_type, call)
-        self._header, self._include = of_commit(header), tuple(map(of_commit, include))
+        self._header, self._include = Path(header), tuple(map(Path, include))
         self._options = tuple(options)
 
     def machine_code(self, arch: str) -> MachineCode:

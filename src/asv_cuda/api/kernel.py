@@ -9,7 +9,6 @@ from ..errors import CompileError
 from ..toolchain import elf, names, nvcc, sass
 from ..toolchain.catalogue import CompiledKernel
 from ..toolchain.unit import Unit
-from .sources import of_commit
 
 if TYPE_CHECKING:
     import cupy
@@ -28,8 +27,8 @@ class Kernel:
     def __init__(
         self, source: Path, name: str, *, include: Sequence[Path] = (), options: Sequence[str] = ()
     ) -> None:
-        self._source, self._name = of_commit(source), name
-        self._folders, self._options = (self._source.parent, *map(of_commit, include)), tuple(options)
+        self._source, self._name = Path(source), name
+        self._folders, self._options = (self._source.parent, *map(Path, include)), tuple(options)
 
     def machine_code(self, arch: str) -> sass.MachineCode:
         """Its `occupancy`, `spills`, `opcodes` and so on, for a target such as "sm_90". Needs no GPU."""

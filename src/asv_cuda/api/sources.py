@@ -1,13 +1,9 @@
 """Find a file of the commit that is being measured."""
 
-import functools
 import os
 from pathlib import Path
 
 from ..errors import Problem, Skip
-from ..toolchain import redirect
-
-_stray = functools.cache(redirect.stray)  # Many cases name one header.
 
 
 def committed(path: str) -> Path:
@@ -25,8 +21,3 @@ def committed(path: str) -> Path:
     if not (root / path).exists():
         raise Skip(f"this commit has no {path}")
     return root / path
-
-
-def of_commit(path: Path) -> Path:
-    """The measured commit's copy, if the path leads into the working tree."""
-    return committed(name) if (name := _stray(Path(path).absolute())) else Path(path)

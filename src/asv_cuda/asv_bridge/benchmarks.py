@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..model import Series, is_rate
+from ..model import Origin, Series, is_rate
 
 STOCK_LIMIT = 0.05
 """asv's own default for `regressions_thresholds`."""
@@ -31,23 +31,28 @@ def series_of(entry: Mapping[str, Any]) -> Series:
             "needs_gpu", False if entry["name"].startswith(_STATIC_MODULE) else None if is_stock else True
         ),
         control=not is_stock and entry["control"],
-        is_stock=is_stock,
-        is_timed_call=is_stock and entry.get("type") == "time" and not _RAW.search(entry["name"]),
+        origin=_origin(entry),
         is_versioned=version != hashlib.sha256(entry.get("code", "").encode()).hexdigest(),
         timeout=entry.get("timeout"),
         setup_cache=entry.get("setup_cache_key"),
         setup_cache_timeout=entry.get("setup_cache_timeout"),
         limits=entry.get("limits", {}),
-        is_read=entry.get("is_read", False),
         is_optional=entry.get("is_optional", False),
     )
+
+
+def _origin(entry: Mapping[str, Any]) -> Origin:
+    if "gated" in entry:
+        return Origin.PROGRAM if entry.get("is_read") else Origin.DECLARED
+    return Origin.TIMED_CALL if entry.get("type") == "time" and not _RAW.search(entry["name"]) else Origin.ASV
 
 
 def entry_of(series: Series, rounds: int) -> dict[str, Any]:
     """For a series that is read from a program or a binary, which asv itself cannot discover."""
     same = "name", "unit", "version", "limit", "limits", "exact", "higher_is_better", "needs_gpu", "control"
     return {
-        **{key: getattr(series, key) for key in (*same, "is_read", "is_optional")},
+        **{key: getattr(series, key) for key in (*same, "is_optional")},
+        "is_read": True,
         "type": "track",
         "code": "",
         "gated": series.limit is not None,

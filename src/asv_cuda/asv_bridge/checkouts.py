@@ -12,8 +12,9 @@ from asv import environment, util
 from asv.repo import get_repo
 
 from .. import git
-from ..programs.recipe import Recipe
-from . import configuration
+from ..subjects.recipe import Recipe
+from ..workspace.workspace import Workspace
+from . import configuration, workspaces
 from .interpreter import Interpreter
 from .settings import read_settings
 
@@ -34,11 +35,11 @@ class Committed(NamedTuple):
 
 @dataclass(frozen=True)
 class Checkout:
-    root: Path
+    workspace: Workspace
     _env: Any
 
-    def interpreter(self, suite: Path) -> Interpreter:
-        return Interpreter.of(self._env, suite)
+    def interpreter(self, suite: Path, name: Path | None = None) -> Interpreter:
+        return Interpreter.of(self._env, self.workspace, suite, name)
 
     def packages(self) -> dict[str, str]:
         """The version of each package that pip has put beside the commit, which has a direct URL instead."""
@@ -70,12 +71,6 @@ class Project:
         self.keeps_suite = self.suite.is_relative_to(self.repository)
         """False where the benchmarks have a repository of their own."""
 
-    @property
-    def skips_its_package(self) -> bool:
-        """As where `init` left the building to a recipe."""
-        is_package = any((self.repository / name).exists() for name in ("setup.py", "pyproject.toml"))
-        return is_package and self._conf.install_command == [] and hasattr(self._conf, "program")
-
     def install(self, commit: str, lane: int, commands: dict[str, Any] | None = None) -> Checkout:
         """Commits that must be installed at the same time need a lane each."""
         conf = copy.copy(self._conf)
@@ -85,7 +80,7 @@ class Project:
             env.create()
             env._set_installed_commit_hash(None)  # A verdict must not rest on what an earlier command left.
             env.install_project(conf, self._repo, commit)
-        return Checkout(Path(env._build_root), env)
+        return Checkout(workspaces.workspace_of(env), env)
 
     def committed(self, commit: str) -> Committed:
         """A commit with no configuration is taken to be laid out as the working tree is."""

@@ -18,7 +18,7 @@ from asv.plugin_manager import plugin_manager
 from ..errors import Problem
 from ..model import Case
 from ..processes import excerpt
-from . import own_code, slots
+from . import slots, workspaces
 from .benchmarks import STOCK_LIMIT
 from .settings import print_warning, read_settings
 
@@ -76,7 +76,7 @@ def load(path: Path | None = None) -> Any:
         for plugin in conf.plugins:
             _import(plugin)
     slots.apply()
-    own_code.apply()
+    workspaces.apply()
     return conf
 
 

@@ -10,7 +10,7 @@ import re
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -18,6 +18,8 @@ from typing import IO, Any, NamedTuple
 from ..errors import MACHINE_ERRNOS, MachineFault, Problem
 from ..model import Case, Cause, Missing, Outcome, Series, Value
 from ..processes import Child
+from ..workspace.record import Record
+from ..workspace.workspace import Run, Workspace
 from .benchmarks import series_of
 
 _LISTING_DEADLINE = 120
@@ -34,6 +36,7 @@ class Interpreter:
     """The code that this Python imports is the code that is measured."""
 
     suite: Path
+    workspace: Workspace
     python: str = sys.executable
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     timeout: float = 60
@@ -42,16 +45,32 @@ class Interpreter:
     """Whether asv-cuda is sure to be importable there."""
 
     @classmethod
-    def of(cls, env: Any, suite: Path) -> "Interpreter":
-        """In one of asv's environments, with whatever commit is installed there."""
+    def of(cls, env: Any, workspace: Workspace, suite: Path, name: Path | None = None) -> "Interpreter":
+        """In one of asv's environments. A suite from outside its checkout is shown there, at its `name`."""
         environ = {**os.environ, **env.env_vars, **env._global_env_vars}
         if not env.can_install_project():
-            return cls(suite, env._executable, environ, env._default_benchmark_timeout)
-        python = env.find_executable("python")
+            return cls(suite, workspace, env._executable, environ, env._default_benchmark_timeout)
+        python, suite = env.find_executable("python"), suite.resolve()
+        if view := workspace.view:
+            if name or (view.tree in suite.parents and not suite.is_relative_to(workspace.root)):
+                suite = view.show_suite(suite, str(name or suite.relative_to(view.tree)))
+            else:
+                view.refresh()
         # As asv does: PYTHONPATH could put the working tree's code ahead of the commit's.
         environ["PYTHONPATH"] = environ.pop("ASV_PYTHONPATH", "")
         environ["PATH"] = os.pathsep.join([str(Path(python).parent), environ.get("PATH", os.defpath)])
-        return cls(suite, python, environ, env._default_benchmark_timeout, env.tool_name == "cuda")
+        return cls(suite, workspace, python, environ, env._default_benchmark_timeout, env.tool_name == "cuda")
+
+    def start(
+        self,
+        arguments: Sequence[object],
+        purpose: Run,
+        defaults: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> tuple[Child, Record | None]:
+        """`defaults` are variables that the user's own override."""
+        command = [self.python, *map(str, arguments)]
+        return self.workspace.start(command, {**(defaults or {}), **self.environ}, purpose, **options)
 
     def listing(self) -> Listing:
         with self.begin_listing() as finish:
@@ -61,17 +80,17 @@ class Interpreter:
     def begin_listing(self) -> Iterator[Callable[[], Listing]]:
         """Yields a function that waits for the listing, so that several can be made at once."""
         script = str(Path(__file__).with_name("list_suite.py"))
-        with (
-            tempfile.NamedTemporaryFile(prefix="asv-cuda-") as output,
-            Child([self.python, script, str(self.suite), output.name], self.environ) as child,
-        ):
-            yield functools.partial(self._finish_listing, child, output)
+        with tempfile.NamedTemporaryFile(prefix="asv-cuda-") as output:
+            child, record = self.start([script, self.suite, output.name], Run.FIRST)
+            with child:
+                yield functools.partial(self._finish_listing, child, record, output)
 
-    def _finish_listing(self, child: Child, output: IO[bytes]) -> Listing:
+    def _finish_listing(self, child: Child, record: Record | None, output: IO[bytes]) -> Listing:
         try:
             child.finish(_LISTING_DEADLINE)
         except Problem as problem:
             raise type(problem)(f"The suite in {self.suite} cannot be listed. {problem}") from None
+        self.workspace.check("Importing the suite", record)
         found = json.load(output)
         for each in found["broken"].values():
             if each["kind"] == MachineFault.__name__ or each["errno"] in MACHINE_ERRNOS:
@@ -86,18 +105,21 @@ class Interpreter:
             raise Problem(f"{name} cannot be imported:\n{cause}")
         return found.series
 
-    def set_up_cache(self, series: Series, folder: Path) -> None:
+    def set_up_cache(self, series: Series, folder: Path, cores: object = None) -> None:
         """Run the series' `setup_cache` in `folder`, where its cases must then run."""
         deadline = series.setup_cache_timeout or series.timeout or self.timeout
-        self._script(["setup_cache", self.suite, series.name, "{}"], deadline, folder)
+        arguments = ["setup_cache", self.suite, series.name, json.dumps({"cpu_affinity": cores})]
+        self._script("It", arguments, Run.FIRST, deadline, folder)
 
-    def run_stock(self, case: Case, attributes: Mapping[str, Any], cache: Path | None) -> Outcome:
+    def run_stock(
+        self, case: Case, attributes: Mapping[str, Any], cache: Path | None, purpose: Run
+    ) -> Outcome:
         """One of asv's own kinds of benchmark, in a process of its own. `case` must be from this listing."""
         name = f"{case.name}-{case.index}" if case.params else case.name
         deadline = attributes.get("timeout") or case.series.timeout or self.timeout
         with tempfile.NamedTemporaryFile() as output:
             arguments = ["run", self.suite, name, json.dumps(attributes), "None", output.name]
-            printed = self._script(arguments, deadline, cache)
+            printed = self._script(str(case), arguments, purpose, deadline, cache)
             result = json.load(output)
         if isinstance(result, dict) and result.get("samples"):
             result = statistics.median(result["samples"])
@@ -108,9 +130,13 @@ class Interpreter:
             return Missing(Cause.SKIPPED, reason[1] if reason else "the benchmark skips it")
         return Value(result)
 
-    def _script(self, arguments: list[Any], deadline: float, cwd: Path | None) -> str:
-        with Child([self.python, str(_asv_script()), *map(str, arguments)], self.environ, cwd=cwd) as child:
-            return child.finish(deadline)
+    def _script(self, who: str, arguments: list[Any], purpose: Run, deadline: float, cwd: Path | None) -> str:
+        child, record = self.start([_asv_script(), *arguments], purpose, cwd=cwd)
+        with child:
+            try:
+                return child.finish(deadline)
+            finally:
+                self.workspace.check(who, record)
 
 
 def _asv_script() -> Path:

@@ -84,7 +84,7 @@ def _run(benchmark: Any) -> Any:
     if hasattr(benchmark, "benchmark_timing"):
         benchmark.run = lambda *_: _time(benchmark)
     try:
-        return benchmark.do_run()  # After which toolchain/strays.py checks what has been loaded.
+        return benchmark.do_run()
     except SkipNotImplemented as reason:
         raise Skip(str(reason) or "it raised SkipNotImplemented") from None
 

@@ -13,6 +13,7 @@ from asv.environment import Environment, ExistingEnvironment
 from filelock import FileLock, Timeout
 
 from .. import git
+from . import workspaces
 
 _held: dict[tuple[Path, int], tuple[str, FileLock]] = {}
 
@@ -55,8 +56,10 @@ def apply() -> None:
 
     def construct_in_slot(env: Any, conf: Any, *args: Any) -> None:
         env._lane = getattr(conf, "lane", 0)
+        env._tree = Path(conf.repo).resolve() if Path(conf.repo, ".git").exists() else None
         construct(env, conf, *args)
-        if (commit := env.installed_commit_hash) and not git.is_at(Path(env._build_root), commit):
+        commit = env.installed_commit_hash
+        if commit and not (git.is_at(Path(env._build_root), commit) and workspaces.is_built(env, commit)):
             env._set_installed_commit_hash(None)
 
     def forget_and_check_out(env: Any, repo: Any, commit: str) -> None:

@@ -10,8 +10,8 @@ from .. import git
 from ..errors import Problem
 from ..toolchain import trimming
 from .calibrate import calibrate
+from .comparing import bisect, compare, gate
 from .doctor import doctor
-from .gate import gate
 from .init import init
 from .latency import latency
 from .measure import measure
@@ -20,7 +20,7 @@ from .serve import serve
 from .submit import submit
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (measure, doctor, latency, gate, calibrate, init, submit, merge, serve):
+for command in (measure, doctor, latency, gate, compare, bisect, calibrate, init, submit, merge, serve):
     app.command()(command)
 
 

@@ -8,11 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
+from ..calibration import load, recorder
+from ..calibration import replay as calibration
 from ..errors import Problem
-from ..gate import calibration, load, recorder
 from ..machine import gpus
-from ..rounds import suite
 from ..store import provenance
+from ..suites import finding
 from ..toolchain import versions
 from . import output
 
@@ -53,14 +54,14 @@ def calibrate(
 
 
 def _record(processes: int, bench: list[str] | None, folder: Path | None, every_kind: bool) -> dict[str, Any]:
-    interpreter, gpu = suite.interpreter(folder), gpus.measured()
-    listed = suite.cases(interpreter, bench, stock=every_kind)
+    interpreter, gpu = finding.interpreter(folder), gpus.measured()
+    listed = finding.cases(interpreter, bench, stock=every_kind)
     if every_kind and any(Path().glob("asv.conf.json*")):
         from ..asv_bridge import configuration  # It imports asv, which most commands do without.
 
         threshold = configuration.GateSettings.of(vars(configuration.load())).threshold
         listed = [
-            replace(c, series=replace(c.series, limit=threshold(c))) if c.series.is_stock else c
+            replace(c, series=replace(c.series, limit=threshold(c))) if c.series.origin.is_asvs else c
             for c in listed
         ]
     cases = [case for case in listed if case.series.limit is not None and not case.series.exact]

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from ..errors import Problem
-from ..programs.recipe import KEY, Recipe
 from ..starter import configuration, contents, suggestions, workflows
 from ..starter.project import Project
+from ..subjects.recipe import KEY, Recipe
 from . import output, recipes
 
 

@@ -1,5 +1,6 @@
 """`asv-cuda measure`"""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,18 +11,20 @@ from ..benchmark import ROUNDS
 from ..errors import Problem
 from ..machine import gpus
 from ..model import Case, select
-from ..programs import builds, sources
-from ..programs.recipe import Recipe
-from ..rounds import suite, summary
-from ..rounds.reader import Reader
-from ..rounds.runner import Runner
-from ..rounds.sampler import Sampler
+from ..programs import sources
+from ..scheduler import summary
+from ..scheduler.scheduler import Scheduler
+from ..scheduler.side import Samples, Side
 from ..store import provenance
+from ..subjects.recipe import Recipe
+from ..suites import finding
+from ..suites.sources import Suite
 from ..toolchain import versions
+from ..workspace import builds
 from . import output, recipes, results
 
-_Measured = tuple[dict[str, Runner], list[dict[str, Any]]]
-"""A runner for each GPU, by where it ran, and the record of each."""
+_Measured = tuple[dict[str, Samples], list[dict[str, Any]]]
+"""The samples of each GPU, by where they were taken, and the record of each."""
 
 
 def measure(
@@ -50,34 +53,34 @@ def measure(
 
 def _of_program(recipe: Recipe, bench: list[str] | None, rounds: int) -> _Measured:
     gpu = gpus.measured() if all(each.values for each in recipe.commands) else gpus.required()
-    with builds.working_tree(recipe) as place:
-        reader = Reader(sources.of(recipe, place, gpu=gpu))
-        runner = Runner(None, reader)
-        return {"": runner}, [_take_rounds(runner, select(reader.cases(), bench), rounds, gpu, 0, {})]
+    with builds.built(builds.as_it_is(recipe)) as workspace:
+        found = sources.of(recipe, workspace, gpu=gpu)
+        cases = select([case for source in found for case in source.discover()], bench)
+        side = Side(found)
+        return {"": side.samples}, [_take_rounds(side, cases, rounds, gpu, 0, {})]
 
 
 def _of_suite(folder: Path | None, bench: list[str] | None, rounds: int, all_gpus: bool) -> _Measured:
     libraries = versions.libraries()
     visible = gpus.visible()
-    interpreter = suite.interpreter(folder)
-    chosen = suite.cases(interpreter, bench)
+    interpreter = finding.interpreter(folder)
+    chosen = finding.cases(interpreter, bench)
 
-    runners, records = {}, []
+    taken, records = {}, []
     for ordinal, gpu in enumerate((visible if all_gpus else visible[:1]) or [None]):
         environ = dict(interpreter.environ)
         if ordinal:  # The others stay visible, behind it, as its peers.
             environ["CUDA_VISIBLE_DEVICES"] = ",".join(
                 each.uuid for each in visible[ordinal:] + visible[:ordinal]
             )
-        runner = runners[f" on GPU {ordinal}" if all_gpus else ""] = Runner(
-            Sampler(replace(interpreter, environ=environ))
-        )
-        records.append(_take_rounds(runner, chosen, rounds, gpu, ordinal, libraries))
-    return runners, records
+        side = Side(Suite(replace(interpreter, environ=environ)).sources(chosen))
+        taken[f" on GPU {ordinal}" if all_gpus else ""] = side.samples
+        records.append(_take_rounds(side, chosen, rounds, gpu, ordinal, libraries))
+    return taken, records
 
 
 def _take_rounds(
-    runner: Runner,
+    side: Side,
     cases: list[Case],
     rounds: int,
     gpu: gpus.Gpu | None,
@@ -85,20 +88,28 @@ def _take_rounds(
     libraries: dict[str, str],
 ) -> dict[str, Any]:
     """Show the values, and return their record."""
-    with output.progress(rounds * len(cases)) as step:
-        seconds = [runner.run_round(cases, lambda case: step(case.name)) for _ in range(rounds)]
+    scheduler = Scheduler([side], lambda number, count: output.progress(count, f"Round {number}: "))
+    scheduler.run_rounds(dict.fromkeys(cases, rounds))
+    seconds = [defaultdict[str, float](float) for _ in scheduler.seconds]
+    for by_family, by_case in zip(seconds, scheduler.seconds, strict=True):
+        for case, spent in by_case.items():
+            by_family[case.series.family] = round(by_family[case.series.family] + spent, 3)
     described = "".join(f", {name} {version}" for name, version in libraries.items())
     output.out.print((f"GPU {ordinal}: {gpu.name}, driver {gpu.driver}" if gpu else "No GPU") + described)
-    results.show(runner)
-    measured = {"processes": runner.conditions, "round_seconds": seconds, "cases": results.as_json(runner)}
+    results.show(side.samples)
+    measured = {
+        "processes": side.samples.conditions,
+        "round_seconds": seconds,
+        "cases": results.as_json(side.samples),
+    }
     return {**provenance.machine(gpu, libraries), **measured}
 
 
-def _finish(runners: dict[str, Runner], records: list[dict[str, Any]], json_file: Path | None) -> None:
+def _finish(taken: dict[str, Samples], records: list[dict[str, Any]], json_file: Path | None) -> None:
     output.save(json_file, {"runs": records})
-    failures = summary.failures(runners)
+    failures = summary.failures(taken)
     output.out.print()
-    for line in (*summary.skips(runners.values()), *summary.warnings(runners.values()), *failures):
+    for line in (*summary.skips(taken.values()), *summary.warnings(taken.values()), *failures):
         output.err.print(line)
     if failures:
         raise typer.Exit(1)

@@ -16,6 +16,7 @@ from rich.progress import Progress
 from rich.table import Table
 
 from ..files import replacing
+from ..units import count
 
 JSON_FORMAT = 1
 _REDRAW = 0.1
@@ -89,6 +90,13 @@ def progress(total: int, prefix: str = "") -> Iterator[Callable[[str], None]]:
                 redrawn = time.monotonic()
 
         yield step
+
+
+def round_progress(number: int, cases: int) -> contextlib.AbstractContextManager[Callable[[str], None]]:
+    """A bar on a terminal. In a log, a line for each round after the first."""
+    if number > 1 and not err.is_terminal:
+        err.print(f"Round {number}: {count(cases, 'case')}")
+    return progress(cases, f"Round {number}: ")
 
 
 @contextlib.contextmanager

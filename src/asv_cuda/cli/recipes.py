@@ -1,10 +1,10 @@
-"""The options that name a project's own build, programs and binaries. Three commands take them."""
+"""The options that name a project's own build, programs and binaries. Several commands take them."""
 
 from typing import Annotated, Any
 
 import typer
 
-from ..programs.recipe import JIT, TIMEOUT, Recipe
+from ..subjects.recipe import JIT, TIMEOUT, Recipe
 
 
 def _option(flag: str, metavar: str, help: str) -> Any:

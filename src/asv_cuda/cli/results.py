@@ -1,4 +1,4 @@
-"""A runner's outcomes, as tables and as JSON."""
+"""One subject's samples, as tables and as JSON."""
 
 import ast
 import itertools
@@ -7,16 +7,16 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
-from ..model import Case, Value, plain_param
-from ..rounds.runner import Runner
+from ..model import Case, Detail, Value, plain_param
+from ..scheduler.side import Samples
 from ..units import quantity
 from . import output
 
 
-def as_json(runner: Runner) -> list[dict[str, Any]]:
-    warnings = runner.warnings()
+def as_json(taken: Samples) -> list[dict[str, Any]]:
+    warnings = taken.warnings()
     skipped, failed = (
-        {case: each.reason for case, each in runner.missing().items() if each.is_failure == is_failure}
+        {case: each.reason for case, each in taken.missing().items() if each.is_failure == is_failure}
         for is_failure in (False, True)
     )
     return [
@@ -25,28 +25,28 @@ def as_json(runner: Runner) -> list[dict[str, Any]]:
             "params": dict(zip(case.series.axes, map(_parsed, case.params), strict=True)),
             "unit": case.series.unit,
             "gated": case.series.limit is not None,
-            "value": statistics.median(samples) if (samples := runner.samples(case)) else None,
+            "value": statistics.median(samples) if (samples := taken.numbers(case)) else None,
             "spread": spread(samples),
             "samples": samples,
             "skipped": skipped.get(case),
             "failed": failed.get(case),
             "warnings": warnings.get(case, []),
-            "kernels": last.kernels if isinstance(last, Value) else {},
+            "kernels": last.details.get(Detail.KERNELS, {}) if isinstance(last, Value) else {},
         }
-        for case, (*_, last) in runner.outcomes.items()
+        for case, (*_, last) in taken.outcomes.items()
     ]
 
 
-def show(runner: Runner) -> None:
+def show(taken: Samples) -> None:
     """A table for each benchmark, with its last parameter across. Rows and columns of skips are left out."""
-    skipped = {case for case, each in runner.missing().items() if not each.is_failure}
-    for _, group in itertools.groupby(runner.outcomes, key=lambda case: case.name):
+    skipped = {case for case, each in taken.missing().items() if not each.is_failure}
+    for _, group in itertools.groupby(taken.outcomes, key=lambda case: case.name):
         if not (shown := [case for case in group if case not in skipped]):
             continue
         axes = list((series := shown[0].series).axes)
         split = len(axes) - 1 if len(axes) > 1 else len(axes)
         cells = {
-            (_plain(case)[:split], _plain(case)[split:]): _cell(case, runner.samples(case)) for case in shown
+            (_plain(case)[:split], _plain(case)[split:]): _cell(case, taken.numbers(case)) for case in shown
         }
         rows, columns = (list(dict.fromkeys(keys)) for keys in zip(*cells, strict=True))
         table = output.table(axes[:split], ["".join(column) for column in columns])

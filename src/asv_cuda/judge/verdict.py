@@ -2,12 +2,12 @@
 
 import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..model import Case, Cause, Finding, Judgement, Pair, Record, Status, Value, Verdict
+from ..model import Case, Cause, Detail, Finding, Judgement, Pair, Record, Status, Value, Verdict
 from . import declarations, inference, limits, trailers
 from .trailers import Trailer
 
@@ -48,13 +48,15 @@ class Judge:
         findings, inconclusive = [], list(faults)
         for pair in pairs:
             found: Finding | None
-            if _is_comparable(pair):
+            if refusal := _refusal(pair):
+                found = Finding(_strictest(pair), Status.LOST, failed=refusal)
+            elif _is_comparable(pair):
                 found = _by_medians(pair, self._limit(_strictest(pair)))
                 if pair.case in rows:
                     found = _by_statistics(found, changes, rows[pair.case])
                 found = self._with_values(pair, found, excused=bool(faults) and pair.case in rows)
             else:
-                found = _on_one_side(pair) if _comes_and_goes(pair) else _without_values(pair)
+                found = _on_one_side(pair) if _is_optional_and_missing(pair) else _without_values(pair)
             if finding := _with_declarations(pair, found):
                 warnings = next((each.warnings for each in pair.head.values if each.warnings), ())
                 findings.append(_with_trailers(replace(finding, warnings=warnings), accepting))
@@ -72,9 +74,9 @@ class Judge:
 
     def _needs_round(self, pair: Pair, is_undecided: bool) -> bool:
         sides = [side for side in (pair.base, pair.head) if not is_given_up(side)]
-        if not pair.is_selected or not sides or _is_wrong(pair.head):
+        if not pair.is_selected or not sides or _is_wrong(pair.head) or _refusal(pair):
             return False
-        if _comes_and_goes(pair):
+        if _is_optional_and_missing(pair):
             return not (pair.base.outcomes or pair.head.outcomes)
         if all(side.outcomes and not side.values and not side.failure for side in sides):
             # A skip is tried again only where it would make the case new or lost.
@@ -133,11 +135,29 @@ def _is_wrong(record: Record) -> bool:
     return record.failure is not None and record.failure.cause is Cause.WRONG
 
 
+def _refusal(pair: Pair) -> str | None:
+    sides = {"base": pair.base.failure, "branch": pair.head.failure}
+    return next(
+        (
+            f"On the {side}: {miss.reason}"
+            for side, miss in sides.items()
+            if miss and miss.cause is Cause.REFUSED
+        ),
+        None,
+    )
+
+
 def _is_lost(head: Record) -> bool:
     return _is_wrong(head) or len(head.misses) > 1 or not head.values
 
 
-def _comes_and_goes(pair: Pair) -> bool:
+def _fails_alone(pair: Pair) -> bool:
+    """Whether the head failed more than once in a round in which the base worked."""
+    rounds = zip(pair.base.outcomes, pair.head.outcomes, strict=False)
+    return sum(isinstance(base, Value) and not isinstance(head, Value) for base, head in rounds) > 1
+
+
+def _is_optional_and_missing(pair: Pair) -> bool:
     """Whether a side lacks a case that may be lacking, always or in some rounds. A failure is not that."""
     sides = pair.base, pair.head
     is_lacking = any(side.misses or not side.measured for side in sides)
@@ -146,7 +166,12 @@ def _comes_and_goes(pair: Pair) -> bool:
 
 def _is_comparable(pair: Pair) -> bool:
     old, new = pair.base.measured, pair.head.measured
-    if not (old and new and pair.samples) or _is_lost(pair.head) or _comes_and_goes(pair):
+    if (
+        not (old and new and pair.samples)
+        or _is_lost(pair.head)
+        or _is_optional_and_missing(pair)
+        or _refusal(pair)
+    ):
         return False
     return not declarations.redefinition(old.series, new.series)
 
@@ -168,12 +193,16 @@ def _median(record: Record) -> float | None:
     return statistics.median(each.number for each in record.values) if record.values else None
 
 
-def _parts(pair: Pair, of: Callable[[Value], Mapping[str, float]]) -> Mapping[str, tuple[float, float]]:
-    def median(record: Record, name: str) -> float:
-        return statistics.median(of(each).get(name, 0) for each in record.values)
+def _details(pair: Pair) -> Mapping[Detail, Mapping[str, tuple[float, float]]]:
+    def median(record: Record, tag: Detail, name: str) -> float:
+        return statistics.median(value.details.get(tag, {}).get(name, 0) for value in record.values)
 
-    names = sorted({name for each in pair.base.values + pair.head.values for name in of(each)})
-    return {name: (median(pair.base, name), median(pair.head, name)) for name in names}
+    values = pair.base.values + pair.head.values
+    names = {tag: sorted({name for value in values for name in value.details.get(tag, ())}) for tag in Detail}
+    return {
+        tag: {name: (median(pair.base, tag, name), median(pair.head, tag, name)) for name in names[tag]}
+        for tag in Detail
+    }
 
 
 def _finite(number: float) -> float | None:
@@ -189,7 +218,6 @@ def _by_medians(pair: Pair, limit: float) -> Finding:
     )
     status = Status.SLOWER if worse else Status.FASTER if better else Status.UNCHANGED
     change = _finite(limits.relative(after - before, before)) if before else None
-    parts, kernels = _parts(pair, lambda each: each.parts), _parts(pair, lambda each: each.kernels)
     return Finding(
         case,
         status,
@@ -198,8 +226,7 @@ def _by_medians(pair: Pair, limit: float) -> Finding:
         change,
         None,
         len(pair.samples),
-        parts,
-        kernels,
+        _details(pair),
         pair.samples,
         _launches(pair),
     )
@@ -244,13 +271,14 @@ def _without_values(pair: Pair) -> Finding | None:
     )
     if _is_lost(head) and head.failure:
         # What fails on the base too, or in a control, may be the machine's doing.
-        was_failing = found.failed_on_base and (base.declared or not head.declared)
+        failed_together = base.failure and base.values and not _fails_alone(pair)
+        was_failing = failed_together or (found.failed_on_base and (base.declared or not head.declared))
         is_excused = found.case.is_control or (was_failing and not _is_wrong(head))
         note = "it fails on the base too" if was_failing else None
         verdict = Verdict.NONE if is_excused else Verdict.FAIL
         return replace(found, failed=head.failure.reason, note=note, verdict=verdict)
     if _is_lost(head):
-        reason = next((each.reason for each in head.misses), "the branch has no such case")
+        reason = next((miss.reason for miss in head.misses), "the branch has no such case")
         if base.values:
             return replace(found, note=reason, verdict=Verdict.FAIL)
         was_tried = all(side.misses or not side.measured for side in (base, head))
@@ -261,7 +289,7 @@ def _without_values(pair: Pair) -> Finding | None:
         if note := declarations.redefinition(base.measured.series, head.measured.series):
             return replace(found, status=Status.CHANGED, before=None, note=note, verdict=Verdict.FAIL)
         return replace(found, status=Status.NOISY, note="no round gave a value on both sides")
-    why = next((each.reason for each in base.misses), None)
+    why = next((miss.reason for miss in base.misses), None)
     note = why and (f"it failed on the base: {why}" if base.failure else f"the base skips it: {why}")
     is_sound = is_given_up(base) and not head.misses
     return replace(found, status=Status.NEW, note=note, verdict=Verdict.PASS if is_sound else Verdict.NONE)

@@ -1,15 +1,17 @@
 """The frozen types that every layer shares: what is measured, what came of it, and what was found."""
 
 from .findings import Finding, Judgement, Status, Verdict
-from .series import Case, Series, is_rate, plain_param, select
-from .values import Cause, Missing, Outcome, Pair, Record, Value
+from .series import Case, Origin, Series, is_rate, plain_param, select
+from .values import Cause, Detail, Missing, Outcome, Pair, Record, Value
 
 __all__ = [
     "Case",
     "Cause",
+    "Detail",
     "Finding",
     "Judgement",
     "Missing",
+    "Origin",
     "Outcome",
     "Pair",
     "Record",

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .series import Case
+from .values import Detail
 
 
 class Status(enum.StrEnum):
@@ -39,10 +40,8 @@ class Finding:
     """The value's relative change, whichever direction is better. `interval` is its 95% interval."""
     interval: tuple[float, float] | None = None
     rounds: int = 0
-    parts: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """Each part of the value, before and after."""
-    kernels: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """The seconds of each kernel, before and after. One that did not run has zero."""
+    details: Mapping[Detail, Mapping[str, tuple[float, float]]] = field(default_factory=dict)
+    """Each entry of the value's details, before and after. One that a side lacks has zero."""
     samples: Sequence[tuple[float, float]] = ()
     """The base's and the head's value in each round."""
     launches: tuple[float, float] | None = None
@@ -59,7 +58,7 @@ class Finding:
     accepted: str | None = None
     """The reason in the trailer that accepts it."""
     verdict: Verdict = Verdict.NONE
-    """For this case alone. Only a rule that vouches for the case makes it a pass."""
+    """For this case alone. A case has no verdict unless a rule gives it one."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,33 @@
 """A series, as its suite declares it, and its cases."""
 
+import enum
 import functools
 import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..errors import Problem
+from ..errors import NothingSelected
 
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)|np\.(True|False)_")
+_TIMES = {"seconds", "s", "ms", "us", "µs", "ns", "ps", "cycles"}
+
+
+class Origin(enum.Enum):
+    """What gives a series its values."""
+
+    DECLARED = enum.auto()
+    """A benchmark that `series` has declared."""
+    TIMED_CALL = enum.auto()
+    """One of asv's `time_*`."""
+    ASV = enum.auto()
+    """Any other of asv's own kinds of benchmark."""
+    PROGRAM = enum.auto()
+    """A program's trace, its report or its binaries."""
+
+    @property
+    def is_asvs(self) -> bool:
+        return self in (Origin.TIMED_CALL, Origin.ASV)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +46,7 @@ class Series:
     needs_gpu: bool | None = True
     """None if that is not known, as for most of asv's own kinds."""
     control: bool | Mapping[str, Sequence[str]] = False
-    is_stock: bool = False
-    """Whether it is one of asv's own kinds, such as `time_*`, which `series` did not declare."""
-    is_timed_call: bool = False
-    """Whether it is a `time_*` benchmark."""
+    origin: Origin = Origin.DECLARED
     is_versioned: bool = True
     """False where the version is only a digest of the source, which any edit changes."""
     timeout: float | None = None
@@ -39,10 +55,27 @@ class Series:
     setup_cache_timeout: float | None = None
     limits: Mapping[str, float | None] = field(default_factory=dict)
     """Takes the place of `limit` where the first parameter has one of these values."""
-    is_read: bool = False
-    """Whether its values are read from a program, its report or its binaries, and not from a benchmark."""
     is_optional: bool = False
     """Whether its cases may come and go, as kernels do when they are renamed or fused."""
+
+    @property
+    def family(self) -> str:
+        """Its module, or `run` or `binaries`."""
+        return self.name.partition(".")[0]
+
+    @property
+    def owner(self) -> str:
+        """The class, program or file that it belongs to, such as `run.train`."""
+        return self.name.rpartition(".")[0]
+
+    @property
+    def measure(self) -> str:
+        """What it says of its owner, such as `registers`."""
+        return self.name.rpartition(".")[2].removeprefix("track_")
+
+    @property
+    def is_time(self) -> bool:
+        return self.unit in _TIMES
 
     @functools.cached_property
     def cases(self) -> list["Case"]:
@@ -95,12 +128,14 @@ def select(cases: Iterable[Case], patterns: Sequence[str] | None) -> list[Case]:
     try:
         compiled = [re.compile(pattern) for pattern in patterns or [""]]
     except re.error as error:
-        raise Problem(f"{error.pattern!r} is not a regular expression ({error}). Write ( as \\(.") from None
+        raise NothingSelected(
+            f"{error.pattern!r} is not a regular expression ({error}). Write ( as \\(."
+        ) from None
     if not (cases := list(cases)):
-        raise Problem("The suite has no benchmark that this command takes. Write one with `@series`.")
+        raise NothingSelected("The suite has no benchmark that this command takes. Write one with `@series`.")
     if not (chosen := [case for case in cases if any(pattern.search(str(case)) for pattern in compiled)]):
-        families = ", ".join(sorted({case.name.partition(".")[0] for case in cases}))
-        raise Problem(
+        families = ", ".join(sorted({case.series.family for case in cases}))
+        raise NothingSelected(
             f"No case matches {' or '.join(map(repr, patterns or ['']))}. The suite has: {families}."
         )
     return chosen

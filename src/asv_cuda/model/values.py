@@ -8,13 +8,19 @@ from dataclasses import dataclass, field
 from .series import Case
 
 
+class Detail(enum.StrEnum):
+    """A way to break a value down, which can explain its change."""
+
+    PARTS = "parts"
+    """What the number is the sum of, such as a count for each opcode."""
+    KERNELS = "kernels"
+    """The seconds of each kernel in what was timed."""
+
+
 @dataclass(frozen=True)
 class Value:
     number: float
-    parts: Mapping[str, float] = field(default_factory=dict)
-    """What the number is made of, such as a count for each opcode."""
-    kernels: Mapping[str, float] = field(default_factory=dict)
-    """The seconds of each kernel in the call that was timed."""
+    details: Mapping[Detail, Mapping[str, float]] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     launches: int | None = None
     """Where the number is the time of one launch: how many a run of the program makes."""
@@ -25,6 +31,8 @@ class Cause(enum.StrEnum):
     FAILED = "failed"
     WRONG = "wrong"
     """The case ran, and its check found a wrong result."""
+    REFUSED = "refused"
+    """No value can be trusted, and the commit may not be the cause, as when it ran another copy's code."""
 
 
 @dataclass(frozen=True)
@@ -63,9 +71,9 @@ class Record:
 
     @property
     def failure(self) -> Missing | None:
-        """The first wrong result, or else the first failure."""
-        failures = (each for each in self.misses if each.is_failure)
-        return min(failures, key=lambda each: each.cause is not Cause.WRONG, default=None)
+        """The first refusal, or else the first wrong result, or else the first failure."""
+        causes = Cause.REFUSED, Cause.WRONG, Cause.FAILED
+        return next((miss for cause in causes for miss in self.misses if miss.cause is cause), None)
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 import functools
 import importlib
 
-_PATCHES = """atomic checkout commands continuous history machine orphans picoseconds programs publish run
-saving spawner"""
+_PATCHES = """atomic commands continuous history machine picoseconds programs publish run saving spawner"""
 
 
 @functools.cache
@@ -12,11 +11,11 @@ def setup() -> None:
     """asv calls this when `plugins` lists ".asv_cuda.plugin"."""
     # Imported only now, since the install command lives in this package too, and must start quickly.
     from .. import git
-    from ..asv_bridge import own_code, slots
+    from ..asv_bridge import slots, workspaces
 
     git.leave_hook()
     slots.apply()
-    own_code.apply()
+    workspaces.apply()
     importlib.import_module(f"{__name__}.environment")  # asv finds the type once its class exists
     for patch in _PATCHES.split():
         importlib.import_module(f"{__name__}.{patch}").apply()

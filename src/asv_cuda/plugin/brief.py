@@ -92,7 +92,7 @@ def _sum_up(benchmarks: Any, results: Any, values: dict[Case, Spread], failures:
                 low, high = (own.get(key, number) for key in ("q_25", "q_75"))
                 values[series.cases[index]] = Spread(number, low, high, own.get("repeat", 1))
         printed = results.stderr.get(name) or ""
-        if results.errcode.get(name) and (series.is_stock or printed.startswith("asv: ")):
+        if results.errcode.get(name) and (series.origin.is_asvs or printed.startswith("asv: ")):
             failures[name] = printed
     line = f"{count(len(values), 'case')} measured, {skipped} skipped, {failed} failed."
     if len(values) > _LISTED_VALUES:

@@ -14,16 +14,18 @@ from asv.repo import NoSuchNameError, get_repo
 from asv_runner.console import color_print
 
 from .. import git
-from ..errors import Problem
-from ..machine import gpus
-from ..model import Judgement, Status, Verdict, select
+from ..errors import NothingSelected, Problem
+from ..model import Judgement, Status, Verdict
+from ..subjects import revisions
+from ..subjects.recipe import Recipe
+from ..subjects.subject import Subject
+from ..suites.sources import QUICK
 from ..units import count
 
 if TYPE_CHECKING:
     from ..judge.verdict import Judge
 
 _APPENDED_ROUNDS = 7
-_QUICK = {"number": 1, "repeat": 1, "warmup_time": 0, "rounds": 1}
 
 
 def _commits(repo: Any, base: str | None, branch: str | None) -> tuple[str, str]:
@@ -41,10 +43,9 @@ def _compare(
 ) -> dict[str, Judgement]:
     """For each environment, by its name."""
     from ..asv_bridge.checkouts import Project
-    from ..gate import programs, sides
-    from ..gate.comparison import Comparison
+    from ..comparing import programs, suites
+    from ..comparing.compare import Options, compare
     from ..judge import trailers
-    from ..programs.recipe import Recipe
 
     @contextlib.contextmanager
     def progress(number: int, cases: int) -> Iterator[Callable[[str], None]]:
@@ -52,35 +53,33 @@ def _compare(
             log.info(f"Benchmarking round {number}: {count(cases, 'case')}")
         yield lambda name: log.dot()
 
-    scope = sides.Scope(True, judge.shown_limit, options["attribute"])
+    scope = suites.Scope(True, judge.shown_limit, options["attribute"])
     patterns = [options["bench"]] if isinstance(options.get("bench"), str) else options.get("bench")
     found = {}
     for place in range(Project(conf, options.get("env_spec")).environment_count):
-        project = Project(conf, options.get("env_spec"), place)
+        project, warnings = Project(conf, options.get("env_spec"), place), list[str]()
         log.info(f"Comparing {base[:8]} with {head[:8]} in {project.environment}")
-        contest, warnings = sides.prepare(project, base, head, scope)
-        versions = programs.saved(project, (base, head), Recipe(), warnings)
-        with contextlib.ExitStack() as stack, log.indent():
-            contests = [contest]
-            if not place and any(each.recipe for each in versions):  # No environment of asv's shapes these.
-                contests.append(
-                    programs.prepare(project.repository, versions, stack, log.info, gpu=gpus.measured())
-                )
-            comparison = Comparison(contests, judge)
-            try:
-                cases = select((pair.case for pair in comparison.pairs()), patterns)
-            except Problem as problem:
-                raise util.UserError(str(problem)) from None
-            accepting = trailers.parse(git.messages(project.repository, base, head))
-            found[project.environment] = judgement = comparison.run(cases, accepting, progress)
-        for line in (*warnings, *judgement.warnings):
+        old, new = (Subject.at(project.repository, commit) for commit in (base, head))
+        if not place:  # No environment of asv's shapes a program.
+            old, new = programs.with_saved_recipes(project, old, new, Recipe(), warnings)
+        accepting = trailers.parse(git.messages(project.repository, base, head))
+        with log.indent():
+            chosen = Options(
+                progress, log.info, project, scope, judge, patterns, accepting, requires_gpu=False
+            )
+            report = compare(old, new, chosen)
+        if isinstance(report.stopped_by, NothingSelected):
+            raise util.UserError(str(report.stopped_by))
+        if report.stopped_by:
+            raise report.stopped_by
+        found[project.environment] = report.judgement
+        for line in (*warnings, *report.warnings):
             log.warning(line)
     return found
 
 
 def _run(conf: Any, branch: str | None = None, base: str | None = None, **options: Any) -> int:
     # Imported only now, since asv's other commands need not wait for NumPy.
-    from ..gate import revisions
     from ..judge.verdict import Judge
     from . import table
 
@@ -90,7 +89,7 @@ def _run(conf: Any, branch: str | None = None, base: str | None = None, **option
     old, new = _commits(repo, base, branch)
     attribute = {
         **(options.get("attribute") or {}),
-        **(_QUICK if options.get("quick") else {}),
+        **(QUICK if options.get("quick") else {}),
     }
     least = max(0.0, round((options.get("factor") or 1.1) - 1, 12))
     judge = Judge(

@@ -12,7 +12,7 @@ from typing import Any
 from asv import environment, util
 from asv.plugins.virtualenv import Virtualenv
 
-from ..toolchain.borrowing import borrow
+from ..workspace import python
 
 _HOST_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _probed: dict[str, dict[str, str]] = {}
@@ -24,13 +24,13 @@ class CudaEnvironment(Virtualenv):
     _is_changing = True
     _libraries: dict[str, str] = {}
 
-    def __init__(self, conf: Any, python: str, *args: Any) -> None:
-        if python != _HOST_PYTHON:
+    def __init__(self, conf: Any, version: str, *args: Any) -> None:
+        if version != _HOST_PYTHON:
             raise util.UserError(
                 f"The cuda environment borrows this Python {_HOST_PYTHON}'s packages, so it cannot run "
-                f'{python}. Remove "pythons" from asv.conf.json, or install asv-cuda under that Python.'
+                f'{version}. Remove "pythons" from asv.conf.json, or install asv-cuda under that Python.'
             )
-        super().__init__(conf, python, *args)
+        super().__init__(conf, version, *args)
         self._is_changing = False
 
     @property
@@ -85,9 +85,8 @@ class CudaEnvironment(Virtualenv):
                 ) from None
 
     def _borrow(self) -> None:
-        paths = [str(Path(path).resolve()) for path in sys.path if path and Path(path).is_dir()]
-        paths = [path for path in paths if path != str(Path.cwd())]
-        borrow(Path(self._path, "lib", f"python{_HOST_PYTHON}", "site-packages"), paths)
+        paths = [path for path in python.import_paths(sys.path) if path != str(Path.cwd())]
+        python.borrow(Path(self._path), paths)
 
     def _probe(self) -> dict[str, str]:
         out, errors, status = self.run(

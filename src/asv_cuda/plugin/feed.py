@@ -36,7 +36,9 @@ def rule(conf: Any, repo: Any, revisions: dict[str, int]) -> Rule:
         if first is None:
             return None
         name = f"{case}@{line.params['branch']}"
-        if case.series.is_stock or any(re.match(pattern, name) for pattern in conf.regressions_thresholds):
+        if case.series.origin.is_asvs or any(
+            re.match(pattern, name) for pattern in conf.regressions_thresholds
+        ):
             return configured._get_threshold(line, None, str(case)), first
         return case.series.limit, first
 

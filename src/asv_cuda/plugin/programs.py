@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +13,28 @@ from asv.console import log
 
 from ..asv_bridge.benchmarks import entry_of
 from ..benchmark import ROUNDS
-from ..errors import Problem, ProgramFailure
+from ..errors import ForeignCode, Problem, ProgramFailure
 from ..machine import driver, gpus
-from ..model import Series
-from ..programs import builds, sources
-from ..programs.recipe import Recipe
-from ..programs.sources import Reading, Source
-from ..rounds.reader import Reader
+from ..model import Case, Cause, Missing, Series
+from ..programs import sources
+from ..scheduler.source import Source, Turns
+from ..subjects.recipe import Recipe
+from ..subjects.subject import Subject
+from ..workspace import builds
 
 _TRIES = 3
 """Commits whose build or program may fail before discovery gives up."""
 
 
-@dataclasses.dataclass
-class _Failed:
+class _Unbuilt(Source):
     """Stands for all the sources of a commit that does not build."""
 
-    failure: ProgramFailure
-    prefix = ""
+    def __init__(self, cases: Sequence[Case], failure: Problem) -> None:
+        self.cases, self._failure = {case: case for case in cases}, failure
 
-    def read(self) -> Reading:
-        raise self.failure
+    def turns(self, case: Case, core: int | None) -> Turns:
+        yield from ()
+        return Missing(Cause.FAILED, str(self._failure))
 
 
 @dataclasses.dataclass
@@ -46,34 +47,42 @@ _command = _Command()
 
 
 @contextlib.contextmanager
-def sources_at(commit: str | None) -> Iterator[list[Source]]:
-    """In history, every commit is measured by the working tree's recipe."""
+def sources_for(commit: str | None, cases: Sequence[Case]) -> Iterator[Sequence[Source]]:
+    """Those of a commit, each with its share of the cases. With no commit, those of the working directory."""
     with contextlib.ExitStack() as stack:
-        found: list[Source] = []
-        if recipe := _command.recipe:
-            try:
-                built = (
-                    builds.built(_command.repository, commit, recipe)
-                    if commit
-                    else builds.working_tree(recipe)
-                )
-                found = sources.of(recipe, stack.enter_context(built), gpu=gpus.measured())
-            except ProgramFailure as failure:
-                found = [_Failed(failure)]
+        try:
+            found = stack.enter_context(_sources_at(commit)) if cases else []
+        except (ProgramFailure, ForeignCode) as failure:
+            yield [_Unbuilt(cases, failure)]
+            return
+        for source in found:
+            source.cases = {
+                case: case for case in cases if source.owner in (case.series.owner, case.series.family)
+            }
         yield found
+
+
+@contextlib.contextmanager
+def _sources_at(commit: str | None) -> Iterator[list[sources.ProgramSource]]:
+    """In history, every commit is measured by the working tree's recipe."""
+    recipe = _command.recipe
+    assert recipe
+    subject = Subject("", repository=_command.repository, commit=commit, recipe=recipe)
+    with builds.built(subject if commit else builds.as_it_is(recipe)) as workspace:
+        yield sources.of(recipe, workspace, gpu=gpus.measured())
 
 
 def _discover(commits: list[str]) -> list[Series]:
     failures = []
     for commit in commits[:_TRIES]:
         log.info(f"Building {commit[:8]}, to find its kernels")
-        with sources_at(commit) as found:
-            try:
+        try:
+            with _sources_at(commit) as found:
                 # A kernel's own limit is in `limits`, so the series takes the least of them.
-                series = [case.series for case in Reader(found).cases()]
+                series = [case.series for source in found for case in source.discover()]
                 return list({each.name: each for each in sorted(series, key=_limit, reverse=True)}.values())
-            except ProgramFailure as failure:
-                failures.append(failure)
+        except ProgramFailure as failure:
+            failures.append(failure)
     raise Problem(
         f"No kernel was found, since none of the first {len(failures)} commit(s) works. {failures[0]}"
     )

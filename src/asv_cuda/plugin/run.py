@@ -10,7 +10,7 @@ from asv.console import log
 
 from .. import git
 from ..model import Case
-from ..rounds import summary
+from ..scheduler import summary
 from ..units import clipped
 from . import brief, saving, spawner
 
@@ -53,16 +53,16 @@ def _sum_up(conf: Any, seen: brief.Seen) -> None:
             continue
         if lines := list(_changes(list(history.values()), *map(list(history).index, (parent, commit)))):
             log.info(f"At {commit[:8]}, against its parent:\n{brief_form(lines, _CHANGES)}")
-    runners = {
-        f" [{(subject.commit or 'installed')[:8]}, {subject.env_name}]": runner
-        for subject, runner in spawner.runners.items()
+    taken = {
+        f" [{(installed.commit or 'installed')[:8]}, {installed.env_name}]": samples
+        for installed, samples in spawner.samples.items()
     }
-    if skips := summary.skips(runners.values()):
+    if skips := summary.skips(taken.values()):
         log.warning(brief_form(skips, _SKIPS))
-    if warnings := summary.warnings(runners.values()):
+    if warnings := summary.warnings(taken.values()):
         log.warning(brief_form(warnings, _SKIPS))
     stock = [f"FAILED: {name}\n{printed}".strip() for name, printed in seen.stock_failures.items()]
-    if failures := summary.failures(runners) + stock:
+    if failures := summary.failures(taken) + stock:
         each = max(3, _FAILURES // len(failures))
         causes = [brief_form(cause.splitlines(), each) for cause in failures]
         log.error(brief_form(causes, _FAILURES // each))
@@ -75,7 +75,7 @@ def apply() -> None:
         # asv's help says that a quick run is not saved, yet it would replace stored results with one round.
         if options.get("quick"):
             options["dry_run"] = True
-        spawner.runners.clear()
+        spawner.samples.clear()
         saving.begin(Path(conf.results_dir), appending=bool(options.get("append_samples")))
         with brief.printing() as seen:
             try:

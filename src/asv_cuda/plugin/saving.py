@@ -61,11 +61,13 @@ def _save(results: Any, path: Path, new: files.Result) -> None:
         new.assume_units({name: row.unit for name, row in stored.items() if row.unit})
     kept = {name: new.keep_values(*cases, earlier.result) for name, cases in measured.items()}
 
-    subjects = (spawner.Subject(results.env_name, commit) for commit in (results.commit_hash, None))
-    if runner := next((spawner.runners[each] for each in subjects if each in spawner.runners), None):
-        outcomes = {c: each[-1] for c, each in runner.outcomes.items() if c.index not in kept.get(c.name, ())}
+    keys = (spawner.Installed(results.env_name, commit) for commit in (results.commit_hash, None))
+    if samples := next((spawner.samples[key] for key in keys if key in spawner.samples), None):
+        outcomes = {
+            c: each[-1] for c, each in samples.outcomes.items() if c.index not in kept.get(c.name, ())
+        }
         run = provenance.record(
-            outcomes, runner.warnings(), runner.conditions, gpus.measured(), results._requirements
+            outcomes, samples.warnings(), samples.conditions, gpus.measured(), results._requirements
         )
         # First, so that no kill leaves a result that cannot be traced.
         provenance.write(beside, copy.deepcopy(earlier.runs), run, appended=_command.is_appending)

@@ -9,9 +9,9 @@ from asv import util
 from asv.console import log
 from tabulate import tabulate
 
-from ..gate import layout
 from ..model import Finding, Judgement, Status, Verdict
-from ..units import clipped
+from ..report import findings, reasons
+from ..units import clipped, printable
 
 _MARKS = {Status.SLOWER: "+", Status.FASTER: "-", Status.CHANGED: "x"}
 _GROUPS = {
@@ -30,13 +30,11 @@ def show(found: Mapping[str, Judgement], titles: Sequence[str], options: Mapping
     rows, named = defaultdict(list), defaultdict(list)
     for env, judgement in found.items():
         for each in judgement.findings:
-            name = layout.printable(f"{each.case} [{env}]" if len(found) > 1 else str(each.case))
+            name = printable(f"{each.case} [{env}]" if len(found) > 1 else str(each.case))
             if not only_changed or _mark(each) in "+-!" or each.verdict is not Verdict.PASS:
                 rows[each.case.series.limit is not None].append((each, name))
             if heading := _heading(each):
-                named[heading].append(
-                    f"{name}: {layout.printable(each.accepted or each.note or '')}".rstrip(": ")
-                )
+                named[heading].append(f"{name}: {printable(each.accepted or each.note or '')}".rstrip(": "))
     log.flush()
     for is_gated, title in ((False, "Shown only. These never fail the comparison:"), (True, "Gated:")):
         if ordered := _sorted(rows[is_gated], options.get("sort", "ratio")):
@@ -51,13 +49,13 @@ def show(found: Mapping[str, Judgement], titles: Sequence[str], options: Mapping
         )
     print()
     for judgement in found.values():
-        skips = layout.skips(judgement)
+        skips = findings.skips(judgement)
         lines = [clipped(skips, len(skips) if is_verbose else _BRIEF, "--verbose shows them")]
-        lines += [f"{case} failed:\n{cause}" for case, cause in layout.causes(judgement).items()]
+        lines += [f"{case} failed:\n{cause}" for case, cause in reasons.failures(judgement).items()]
         for line in filter(
-            None, (*lines, layout.tally(judgement), *judgement.inconclusive, layout.advice(judgement))
+            None, (*lines, findings.tally(judgement), *judgement.inconclusive, findings.advice(judgement))
         ):
-            print(layout.printable(line))
+            print(printable(line))
 
 
 def _heading(finding: Finding) -> str | None:

@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <search.h>
 #include <semaphore.h>
@@ -120,12 +119,6 @@ static void on_context(void* user, int domain, uint32_t event, void* const* cont
   }
 }
 
-static int say_library(struct dl_phdr_info* library, size_t size, void* unused) {
-  char* path = realpath(*library->dlpi_name ? library->dlpi_name : "/proc/self/exe", NULL);
-  if (path) say("code", path), free(path);
-  return 0;
-}
-
 static void write_the_rest(void) {
   for (int place = 0; place < MOST_CONTEXTS; ++place)
     if (contexts[place] && !CALL(driver, "cuCtxSetCurrent", contexts[place])) CALL(driver, "cuCtxSynchronize");
@@ -138,7 +131,6 @@ static void write_the_rest(void) {
   CALL(cupti, "cuptiActivityGetNumDroppedRecords", NULL, 0, &dropped);
   if (dropped) say("dropped", "");
   if (!has_seen_probe) say("taken", "");
-  dl_iterate_phdr(say_library, NULL);
   say("end", "");
 }
 

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from ..model import Case, Outcome, Series, Value
-from .recipe import Command
+from ..model import Case, Detail, Origin, Outcome, Series, Value
+from ..subjects.recipe import Command
 from .tracing import HOST_COPIES, Launches, Trace
 
 LIMIT = 0.01
@@ -26,7 +26,7 @@ def outcomes(command: Command, trace: Trace, limit: float | None) -> dict[Case, 
     times = _series(command, "kernel", "seconds", least, axes=axes, limits=limits, is_optional=True)
     counts = _series(command, "launches", "launches", None, axes=axes, exact=True, is_optional=True)
     shares = {name: each.seconds for name, each in trace.kernels.items() if name not in HOST_COPIES}
-    found: dict[Case, Outcome] = {whole: Value(trace.busy, kernels=shares)}
+    found: dict[Case, Outcome] = {whole: Value(trace.busy, {Detail.KERNELS: shares})}
     for case, each in zip(times.cases, kernels.values(), strict=True):
         found[case] = Value(each.seconds / each.number, launches=each.number)
     return found | {
@@ -43,5 +43,6 @@ def _limit(kernel: Launches, busy: float, least: float) -> float | None:
 
 
 def _series(command: Command, name: str, unit: str, limit: float | None, **more: Any) -> Series:
-    """Its version is the command, so that other steps or sizes are never taken for faster code."""
-    return Series(f"run.{command.label}.track_{name}", unit, command.text, limit, is_read=True, **more)
+    return Series(
+        f"run.{command.label}.track_{name}", unit, command.version, limit, origin=Origin.PROGRAM, **more
+    )

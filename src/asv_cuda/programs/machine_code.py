@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import ProgramFailure
-from ..model import Case, Outcome, Series, Value
+from ..model import Case, Detail, Origin, Outcome, Series, Value
+from ..subjects.recipe import JIT, Recipe
 from ..toolchain import elf, fatbin, names, sass
 from ..toolchain.sass import MachineCode
-from .recipe import JIT
 
 MOST_KERNELS = 100_000
 _VERSIONS = re.compile(r"(?<=\.so)[.\d]+$|\.(cpython|abi3)[^.]*|\.sm_\w+")
@@ -30,15 +30,20 @@ _MEASURES = {
     "uses_fp64": _Measure("flag", lambda code: Value(int(code.fp64 > 0)), 0),
     "registers": _Measure("registers", lambda code: Value(code.registers), None),
     "instructions": _Measure(
-        "instructions", lambda code: Value(sum(code.opcodes.values()), code.opcodes), None
+        "instructions", lambda code: Value(sum(code.opcodes.values()), {Detail.PARTS: code.opcodes}), None
     ),
 }
 
 
-def outcomes(root: Path, globs: Sequence[str], compiled: Sequence[Path]) -> dict[Case, Outcome]:
+def matches(root: Path, globs: Sequence[str]) -> dict[str, set[Path]]:
+    return {glob: _matches(root, glob) for glob in globs if glob != JIT}
+
+
+def outcomes(
+    recipe: Recipe, matches: Mapping[str, set[Path]], compiled: Sequence[Path]
+) -> dict[Case, Outcome]:
     """`compiled` has the folders of the compile caches, whose kernels are taken as one file named jit."""
-    matches = {glob: _matches(root, glob) for glob in globs if glob != JIT}
-    labels = {path: _label(path) for paths in matches.values() for path in paths}
+    labels = {path: recipe.alias or _label(path) for paths in matches.values() for path in paths}
     matched = set(labels)
     labels |= {path: JIT for folder in compiled for path in _files(folder.rglob("*"))}
     holders, too_old = list[Path](), Counter[str]()
@@ -73,7 +78,7 @@ def outcomes(root: Path, globs: Sequence[str], compiled: Sequence[Path]) -> dict
     for path, kernels in zip(holders, read, strict=True):
         files[labels[path]] += kernels.items()
     counts = Counter(f"sm_{code.capability}" for each in read for code in each.values())
-    found = _architectures(counts, too_old, " ".join(sorted(globs)))
+    found = _architectures(counts, too_old, recipe.alias or " ".join(sorted(recipe.binaries)))
     for label, listed in files.items():
         found |= _cases(label, listed)
     return found
@@ -81,7 +86,8 @@ def outcomes(root: Path, globs: Sequence[str], compiled: Sequence[Path]) -> dict
 
 def _matches(root: Path, glob: str) -> set[Path]:
     try:
-        found = _files(root.glob(f"{glob}/*" if glob.endswith("**") else glob))
+        start, pattern = (Path("/"), glob.lstrip("/")) if glob.startswith("/") else (root, glob)
+        found = _files(start.glob(f"{pattern}/*" if glob.endswith("**") else pattern))
     except ValueError as error:
         raise ProgramFailure(f"{glob} is not a glob ({error}). Write one such as 'build/**/*.so'.") from None
     if not found:
@@ -106,7 +112,7 @@ def _architectures(kernels: Mapping[str, int], too_old: Mapping[str, int], globs
     """These may not come and go, so a branch that drops an architecture, or reads other files, is named."""
     axes = {"arch": [repr(each) for each in sorted(kernels)]}
     series = Series(
-        "binaries.track_kernels", "kernels", globs, None, axes, True, needs_gpu=False, is_read=True
+        "binaries.track_kernels", "kernels", globs, None, axes, True, needs_gpu=False, origin=Origin.PROGRAM
     )
     unread = [f"The code for {', '.join(too_old)} is too old for nvdisasm, and was not read."] * bool(too_old)
     return {
@@ -140,7 +146,7 @@ def _cases(label: str, kernels: Sequence[tuple[str, MachineCode]]) -> dict[Case,
             exact=True,
             higher_is_better=measure.higher_is_better,
             needs_gpu=False,
-            is_read=True,
+            origin=Origin.PROGRAM,
             is_optional=True,
         )
         found |= {case: values[case.params] for case in series.cases if case.params in values}
@@ -148,4 +154,4 @@ def _cases(label: str, kernels: Sequence[tuple[str, MachineCode]]) -> dict[Case,
 
 
 def _size(value: Value) -> tuple[float, list[tuple[str, float]]]:
-    return value.number, sorted(value.parts.items())
+    return value.number, sorted(value.details.get(Detail.PARTS, {}).items())

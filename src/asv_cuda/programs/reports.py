@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import ProgramFailure
-from ..model import Case, Cause, Missing, Outcome, Series, Value, is_rate
-from .recipe import Command
+from ..model import Case, Cause, Missing, Origin, Outcome, Series, Value, is_rate
+from ..subjects.recipe import Command
 
 LIMIT = 0.05
 _MOST_BYTES = 500e6
@@ -52,12 +52,12 @@ def outcomes(command: Command, path: Path, limit: float | None) -> dict[Case, Ou
         series = Series(
             f"run.{command.label}.track_{measure}",
             unit,
-            command.text,
+            command.version,
             LIMIT if limit is None else limit,
             {"benchmark": list(benchmarks)},
             higher_is_better=is_rate(unit),
             needs_gpu=None,
-            is_read=True,
+            origin=Origin.PROGRAM,
         )
         found |= {case: _outcome(benchmarks[case.params[0]]) for case in series.cases}
     if not any(isinstance(each, Value) for each in found.values()):

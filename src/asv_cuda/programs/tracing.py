@@ -33,8 +33,6 @@ class Trace:
     """By name, the longest first. Copies and memsets are here too."""
     busy: float
     """Seconds in which anything ran. Work that overlaps counts once on each GPU."""
-    code: list[str]
-    """The executables and libraries of the processes."""
 
 
 def variables(folder: Path) -> dict[str, str]:
@@ -63,7 +61,7 @@ def processes(folder: Path) -> int:
 
 def read(folder: Path, command: str) -> Trace:
     processes(folder)
-    counts, nanoseconds, code = defaultdict[str, int](int), defaultdict[str, float](float), []
+    counts, nanoseconds = defaultdict[str, int](int), defaultdict[str, float](float)
     spans: dict[int, list[tuple[NDArray[np.int64], NDArray[np.int64]]]] = defaultdict(list)
     for path in sorted(folder.glob("*.log")):
         log = defaultdict(list)
@@ -86,7 +84,6 @@ def read(folder: Path, command: str) -> Trace:
         for device in np.unique(records["device"]):
             chosen = is_counted & (records["device"] == device)
             spans[device].append((records["start"][chosen], records["end"][chosen]))
-        code += log["code"]
     if not counts.keys() - _NOT_KERNELS:
         raise ProgramFailure(
             f"`{command}` launched no kernel. Check that it uses the GPU, that not all its tests skip, "
@@ -97,7 +94,7 @@ def read(folder: Path, command: str) -> Trace:
         number, seconds = kernels.get(name, (0, 0.0))
         kernels[name] = Launches(number + counts[mangled], seconds + nanoseconds[mangled] / 1e9)
     longest_first = dict(sorted(kernels.items(), key=lambda each: -each[1].seconds))
-    return Trace(longest_first, sum(map(_union, spans.values())) / 1e9, code)
+    return Trace(longest_first, sum(map(_union, spans.values())) / 1e9)
 
 
 def _require_whole(log: dict[str, list[str]], command: str) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from ..asv_bridge.settings import read_settings
 from ..errors import Problem
 from ..files import replacing
-from ..programs.recipe import KEY, Recipe
+from ..subjects.recipe import KEY, Recipe
 from .contents import is_taken
 from .project import Project
 

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from .. import git
-from ..programs.recipe import JIT, Recipe
+from ..subjects.recipe import JIT, Recipe
 from .project import Project
 
 _CUDA_FILES = "*.cu", "*.cuh"

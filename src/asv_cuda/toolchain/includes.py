@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import CompileError
-from . import redirect
 
 # Conditions and comments are not evaluated: a file too many costs a compilation, one too few a wrong time.
 _NAMED = re.compile(rb'include\s*\(?\s*["<]([^">\n]+)[">]')
@@ -38,20 +37,11 @@ def digests(source: str, folders: Sequence[Path], nvidias: Sequence[Path] = ()) 
         for name in map(os.fsdecode, _NAMED.findall(text)):
             for path in (folder / name for folder in search):
                 if path.is_file() and path.resolve() not in seen:
-                    _refuse_stray(name, path)
                     seen.add(path.resolve())
                     content = path.read_bytes()
                     found.append((name, hashlib.sha256(content).hexdigest()))
                     pending.append((content, (path.parent, *folders)))
     return found
-
-
-def _refuse_stray(name: str, path: Path) -> None:
-    if in_repository := redirect.stray(path):
-        raise CompileError(
-            f"The include of {name} leads to the same file for every commit. Include it as "
-            f'"{Path(in_repository).name}", with include=[committed("{Path(in_repository).parent}")].'
-        )
 
 
 def _stand_ins(folder: Path, nvidias: Sequence[Path]) -> Iterator[Path]:

@@ -14,7 +14,8 @@ from ..files import take_lock
 from . import cache
 
 LIMIT = "ASV_CUDA_CACHE_GB"
-BUILDS = "builds"
+BUILDS, BUILT = "builds", "built"
+"""The folder of the builds, and the file that says that one is finished."""
 _DEFAULT_GB = 5
 _MARKER = "made-by-asv-cuda"
 """The file that shows a build's folder to be ours. The cache may be in a folder that holds other things."""
@@ -95,7 +96,7 @@ def _is_ours(build: Path) -> bool:
 
 
 def _remove_build(build: Path) -> None:
-    (build / "built").unlink(missing_ok=True)  # First, so that half a build is never taken for one.
+    (build / BUILT).unlink(missing_ok=True)  # First, so that half a build is never taken for one.
     for parent, folders, _ in os.walk(build):  # Some build tools make their folders read-only.
         for folder in (Path(parent, name) for name in folders):
             if not folder.is_symlink():

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ... import git
-from ...programs.recipe import Recipe
 from ...starter import workflows
+from ...subjects.recipe import Recipe
 from .finding import Finding, Note, Status
 
 

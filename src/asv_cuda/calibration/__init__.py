@@ -1,0 +1,1 @@
+"""Estimate how often the gate would be wrong on a machine."""

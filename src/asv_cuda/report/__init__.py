@@ -1,0 +1,1 @@
+"""What a comparison found, as a list of sections that each format renders."""

@@ -1,0 +1,164 @@
+"""The findings as a reader sees them: under headings, the worst first, each as a row."""
+
+import math
+from collections import Counter, defaultdict
+
+from ..judge.limits import worsening
+from ..judge.trailers import FORM
+from ..model import Detail, Finding, Judgement, Origin, Status, Verdict
+from ..units import FLAG, count, quantity, some, yes_or_no
+
+COLUMNS = ("case", "before", "after", "difference", "change", "95% interval", "limit", "")
+UNCHANGED = "Unchanged, or not gated and within its noise"
+_TITLES = (
+    "Blamed",
+    "Accepted",
+    "Slower, but not blamed",
+    "Too noisy to say",
+    "Not judged",
+    "Faster",
+    "New",
+    "Gone",
+)
+_ASIDES = ("Controls that moved", "Changed, but only shown", UNCHANGED)
+
+
+def tally(judgement: Judgement) -> str:
+    counts = Counter(finding.status for finding in judgement.findings if finding.case.is_gated)
+    return f"Gated cases: {', '.join(f'{counts[each]} {each}' for each in Status if counts[each]) or 'none'}."
+
+
+def worst_first(judgement: Judgement) -> list[Finding]:
+    return sorted(judgement.findings, key=_badness, reverse=True)
+
+
+def in_order(judgement: Judgement) -> list[Finding]:
+    """Every finding, as the headings have them, and then the skips."""
+    ordered = [finding for findings in _by_title(judgement).values() for finding in findings]
+    return [*ordered, *filter(_is_skipped, judgement.findings)]
+
+
+def _by_title(judgement: Judgement) -> dict[str, list[Finding]]:
+    """Worst first, by section and within each. What neither commit runs is left to `skips`."""
+    grouped = defaultdict(list)
+    for finding in worst_first(judgement):
+        if not _is_skipped(finding):
+            grouped[_title(finding)].append(finding)
+    grouped["Faster"].reverse()
+    grouped["Gone"].reverse()
+    return {title: grouped[title] for title in _TITLES + _ASIDES if grouped[title]}
+
+
+def listed(judgement: Judgement) -> tuple[dict[str, list[Finding]], list[Finding]]:
+    """The sections that a report lists for a reader, and the unchanged cases, which it sets aside."""
+    found = _by_title(judgement)
+    unchanged = found.pop(UNCHANGED, [])
+    return {title: _once_a_kernel(findings) for title, findings in found.items()}, unchanged
+
+
+def _once_a_kernel(findings: list[Finding]) -> list[Finding]:
+    """A kernel that is new or gone is so in each of its series. One of them says it."""
+    first: dict[object, Finding] = {}
+    for finding in findings:
+        is_repeated = finding.case.series.is_optional and finding.status in (Status.NEW, Status.LOST)
+        first.setdefault(
+            (finding.case.series.owner, finding.case.params) if is_repeated else finding.case, finding
+        )
+    return list(first.values())
+
+
+def row(finding: Finding) -> tuple[str, ...]:
+    unit, limit = finding.case.series.unit, finding.case.series.limit
+    before, after = finding.before, finding.after
+    suffix = "" if unit == "seconds" else " x" if unit.startswith("x ") else f" {unit}"
+    difference = None if before is None or after is None or unit == FLAG else after - before
+    return (
+        str(finding.case),
+        *(
+            "" if value is None else yes_or_no(value, unit) or quantity(value, unit) + suffix
+            for value in (before, after)
+        ),
+        "" if difference is None else "+" * (difference > 0) + quantity(difference, unit),
+        "" if finding.change is None or unit == FLAG else f"{finding.change:+.1%}",
+        "{:+.1%} to {:+.1%}".format(*finding.interval) if finding.interval else "",
+        "" if limit is None else f"{100 * limit:g}%",
+        "; ".join(
+            filter(
+                None,
+                (
+                    "failed" if finding.failed else finding.status,
+                    _launches(finding),
+                    finding.note,
+                    finding.accepted,
+                ),
+            )
+        ),
+    )
+
+
+def skips(judgement: Judgement) -> list[str]:
+    """A line for each reason why neither commit runs some cases."""
+    cases = defaultdict(list)
+    for finding in filter(_is_skipped, judgement.findings):
+        cases[finding.note].append(str(finding.case))
+    return [
+        f"Neither commit runs {count(len(each), 'case')}, since {why}: {some(each)}"
+        for why, each in cases.items()
+    ]
+
+
+def advice(judgement: Judgement) -> str | None:
+    if any(not finding.failed for finding in judgement.blamed):
+        return f"If this is intended, put the line `{FORM}` in a commit message. `*` matches any text."
+    return None
+
+
+def _is_skipped(finding: Finding) -> bool:
+    return (
+        finding.status is Status.SKIPPED
+        and finding.before is None
+        and finding.verdict is Verdict.PASS
+        and not finding.accepted
+    )
+
+
+def _badness(finding: Finding) -> tuple[bool, bool, float, float]:
+    worse_by = -math.inf
+    if finding.before is not None and finding.after is not None:
+        worse_by = worsening(finding.before, finding.after, finding.case.series.higher_is_better)
+    return bool(finding.failed), finding.status is Status.LOST, _cost(finding), worse_by
+
+
+def _cost(finding: Finding) -> float:
+    """The seconds that it adds to a run of a program. A total follows a kernel that explains half of it."""
+    if finding.launches:
+        return (finding.after or 0) * finding.launches[1] - (finding.before or 0) * finding.launches[0]
+    is_total = finding.case.series.origin is Origin.PROGRAM and finding.details.get(Detail.KERNELS)
+    return ((finding.after or 0) - (finding.before or 0)) / 2 if is_total else 0
+
+
+def _launches(finding: Finding) -> str | None:
+    if not finding.launches:
+        return None
+    counts = " → ".join(f"{each:.0f}" for each in dict.fromkeys(filter(None, finding.launches)))
+    cost = "+" * (_cost(finding) > 0) + quantity(_cost(finding), "seconds")
+    return f"{counts} launch{'' if counts == '1' else 'es'}, {cost} a run"
+
+
+def _title(finding: Finding) -> str:
+    if finding.verdict is Verdict.FAIL:
+        return "Blamed"
+    if finding.accepted:
+        return "Accepted"
+    if finding.verdict is Verdict.NONE:
+        titles = {Status.SLOWER: "Slower, but not blamed", Status.NOISY: "Too noisy to say"}
+        return titles.get(finding.status, "Not judged")
+    if finding.status is Status.NEW:
+        return "New"
+    if finding.status is Status.LOST:
+        return "Gone"
+    if finding.status not in (Status.SLOWER, Status.FASTER):
+        return UNCHANGED
+    if finding.case.is_gated:
+        return "Faster"
+    return "Changed, but only shown" if finding.case.series.limit is None else "Controls that moved"

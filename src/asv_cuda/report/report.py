@@ -1,0 +1,41 @@
+"""What one comparison found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..model import Judgement, Verdict
+from ..subjects.subject import Subject
+
+NO_GPU = "no GPU"
+
+
+@dataclass
+class Report:
+    base: Subject | None = None
+    head: Subject | None = None
+    gpu: str = ""
+    """Its name, or `NO_GPU`."""
+    environment: str = ""
+    judgement: Judgement = field(default_factory=Judgement)
+    warnings: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+    selected: int | None = None
+    """How many cases the options chose. None if the run stopped before that."""
+    stopped_by: Exception | None = None
+    base_role: str = "Base:"
+    conclusions: list[str] = field(default_factory=list)
+    """What the command adds to its comparison, as `bisect` does. `more_json` has the same for the JSON."""
+    more_json: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def setting(self) -> str:
+        return ", ".join(filter(None, (self.gpu, self.environment)))
+
+    @property
+    def headline(self) -> str:
+        if self.judgement.verdict is Verdict.NONE:
+            return "No verdict"
+        if self.judgement.verdict is Verdict.FAIL:
+            return f"Fail: {len(self.judgement.blamed)} case(s) slower, wrong, lost or loosened"
+        accepted = sum(bool(finding.accepted) for finding in self.judgement.findings)
+        return f"Pass, with {accepted} accepted" if accepted else "Pass: no regression"

@@ -1,0 +1,1 @@
+"""Take samples from the sources of one subject or of two, in rounds and turns."""

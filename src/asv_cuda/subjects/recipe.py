@@ -1,0 +1,135 @@
+"""What to build, run and read, from the command line or from "program" in asv.conf.json."""
+
+import itertools
+import math
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import PurePath
+from typing import Any, NamedTuple, Self
+
+from ..errors import Problem
+
+KEY = "program"
+JIT = "jit"
+"""In place of a glob, the kernels that are compiled while the commands run."""
+TIMEOUT = 600.0
+_KEYS = "build", "run", "values", "binaries", "timeout", "limit"
+_LISTS, _NUMBERS = ("run", "values", "binaries"), ("timeout", "limit")
+_LAUNCHERS = re.compile(r"\w+=.*|-.*|(.*/)?(python[\d.]*|bash|sh|env|uv|run|exec|torchrun|mpirun|\d+)")
+
+
+class Command(NamedTuple):
+    label: str
+    """Its part in the names of its series."""
+    text: str
+    values: str | None
+    """The JSON file that it writes, if that is to be read in place of a trace."""
+    version: str
+    """Of its series. It is the command, so that other steps or sizes are never taken for faster code."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    build: str | None = None
+    run: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
+    binaries: tuple[str, ...] = ()
+    timeout: float | None = None
+    limit: float | None = None
+    alias: str | None = None
+    """A name for its one command and its binaries, under which they are compared with other ones."""
+
+    @classmethod
+    def saved_in(cls, settings: Mapping[str, Any]) -> Self | None:
+        if (saved := settings.get(KEY)) is None:
+            return None
+        if not isinstance(saved, dict):
+            raise Problem(f'"{KEY}" in asv.conf.json must be an object, as in {{"run": ["./train"]}}.')
+        fields = {}
+        for name, value in saved.items():
+            if name not in _KEYS:
+                known = ", ".join(_KEYS)
+                raise Problem(f'"{KEY}" in asv.conf.json has {name!r}. Its keys are: {known}.')
+            if value is not None:
+                fields[name] = _typed(name, value)
+        return cls(**fields).checked()
+
+    @property
+    def measures(self) -> bool:
+        return bool(self.run or self.binaries)
+
+    @property
+    def commands(self) -> list[Command]:
+        commands: dict[str, Command] = {}
+        for place, text in enumerate(self.run):
+            name = self.alias or _label(text)
+            numbered = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
+            label = next(label for label in numbered if label not in commands)
+            values = self.values[place % len(self.values)] if self.values else None
+            commands[label] = Command(label, text, values or None, self.alias or text)
+        return list(commands.values())
+
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value not in (None, ())}
+
+    def over(self, saved: "Recipe | None") -> "Recipe | None":
+        """What the options ask for. If they name nothing to measure, they only amend what is saved."""
+        if self.measures or (self.settings() and not saved):
+            return self.checked()
+        return saved and replace(saved, **self.settings()).checked()
+
+    def checked(self) -> Self:
+        if not self.measures:
+            raise Problem("There is nothing to measure. Name a program with --run, or files with --binaries.")
+        if not all(each.strip() for each in (*self.run, *self.binaries)):
+            raise Problem("--run or --binaries is empty. Check its quotes and its variables.")
+        for each in (self.build or "", *self.run, *self.values, *self.binaries):
+            try:
+                if b"\0" in os.fsencode(each):
+                    raise ValueError("it has a NUL")
+            except ValueError as error:
+                raise Problem(f"{each!a:.80} cannot be passed to a shell ({error}). Type it again.") from None
+        if self.values and (not self.run or len(self.values) not in (1, len(self.run))):
+            raise Problem("Give one --values for all the --run commands, or one for each, in their order.")
+        for each in () if self.alias else (*self.values, *self.binaries):
+            if each.startswith(("/", "~")) or ".." in PurePath(each).parts:
+                raise Problem(
+                    f"{each} would be the same for every commit. Name it from the repository's root."
+                )
+        if self.limit is not None and not 0 <= self.limit < 1:
+            raise Problem(f"The limit is {self.limit:g}. Give a fraction under 1, such as 0.02 for 2%.")
+        if self.timeout is not None and not 0 < self.timeout < math.inf:
+            raise Problem(f"The timeout is {self.timeout:g}. Give it in seconds, such as 900.")
+        return self
+
+
+def _typed(name: str, value: Any) -> Any:
+    if name in _LISTS:
+        listed, wanted = [value] if isinstance(value, str) else value, "a list of texts"
+        if isinstance(listed, list) and all(isinstance(each, str) for each in listed):
+            return tuple(listed)
+    elif name in _NUMBERS:
+        wanted = "a number, with no quotes"
+        if type(value) in (int, float):
+            return value
+    else:
+        wanted = "one command, in quotes"
+        if isinstance(value, str):
+            return value
+    raise Problem(f'"{name}" of "{KEY}" in asv.conf.json is {value!r:.80}. Write {wanted}.')
+
+
+def _label(command: str) -> str:
+    """The program's own name: "train" for `cd out && N=1 python train.py --steps 20`."""
+    try:
+        words = shlex.split(re.sub(r"^\s*cd\s+\S+\s*(&&|;)", "", command))
+    except ValueError as error:
+        raise Problem(f"The command {command!r} cannot be read ({error}). Check its quotes.") from None
+    name = next((word for word in words if not _LAUNCHERS.fullmatch(word)), "")
+    return (
+        re.sub(r"\W+", "_", re.sub(r"\.(py|sh)$", "", PurePath(name).name), flags=re.ASCII)[:40].strip("_")
+        or "program"
+    )

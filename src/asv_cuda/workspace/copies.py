@@ -1,0 +1,127 @@
+"""Find the copies of a repository that lie outside it: installed in the user's Python, or file by file."""
+
+import contextlib
+import filecmp
+import functools
+import hashlib
+import json
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib.metadata import Distribution
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+from packaging.utils import canonicalize_name
+
+from .. import git
+from ..toolchain.file_kinds import has_gpu_code
+from . import python
+
+# A program, or a library of any version. Python's modules, which share names like `_C`, do not match.
+_NATIVE_NAME = re.compile(r"(?!libcupti)(lib.+?(?=\.so(\.|$))|(?!.*\.so$).+)")
+_AT_ONCE = 1000
+
+
+@dataclass
+class Installed:
+    """The distributions that were installed from the working tree, or are named like the project."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    """Their files or folders, each with the name of its distribution."""
+    modules: set[str] = field(default_factory=set)
+    """Their names, and those of their top-level modules."""
+    editable: list[Path] = field(default_factory=list)
+    """The other clones from which editable installs import."""
+
+    def owner_of(self, path: str) -> str | None:
+        while self.files and path and path not in self.files:
+            path = path.rpartition("/")[0]
+        return self.files.get(path)
+
+
+def names_of(checkout: Path) -> frozenset[str]:
+    """Of the project, and of its packages."""
+    names = set(python.packages_in(checkout))
+    with contextlib.suppress(OSError, ValueError, KeyError):  # If that matters, the build says so.
+        names.add(tomllib.loads((checkout / "pyproject.toml").read_text("utf-8-sig"))["project"]["name"])
+    return frozenset(map(canonicalize_name, names))
+
+
+@functools.cache
+def installed(names: frozenset[str], tree: Path, import_paths: tuple[str, ...]) -> Installed:
+    found, patterns = Installed(), ("*.dist-info", "*.egg-info", "EGG-INFO")
+    for metadata in (match for path in import_paths for each in patterns for match in Path(path).glob(each)):
+        name = (metadata.parent if metadata.name == "EGG-INFO" else metadata).stem.partition("-")[0]
+        origin = json.loads(Distribution.at(metadata).read_text("direct_url.json") or "{}")
+        source = Path(unquote(urlparse(origin["url"]).path)).resolve() if "dir_info" in origin else None
+        is_from_tree = source and source.is_relative_to(tree) and git.ask(tree, "ls-files", str(source))
+        if not (canonicalize_name(name) in names or is_from_tree):
+            continue
+        found.modules.add(name.lower())
+        if source and origin["dir_info"].get("editable"):
+            found.editable += [] if is_from_tree else [source]
+        elif metadata.parent.resolve() not in (tree, tree / "src"):  # There it only describes the sources.
+            for path in contents(metadata):
+                found.files[str((metadata.parent / path).resolve())] = name
+                found.modules.add(path.parts[0].partition(".")[0])
+    return found
+
+
+def contents(metadata: Path) -> Iterator[Path]:
+    """What a distribution installed, from the folder that holds its metadata."""
+    distribution = Distribution.at(metadata)
+    if metadata.suffix == ".dist-info":
+        launchers = distribution.entry_points.names  # Each only imports a module, which is what counts.
+        for path in map(Path, distribution.files or ()):
+            is_launcher = path.parts[0] == ".." and path.name in launchers
+            if not (is_launcher or path.parts[0] == metadata.name or path.suffix == ".pth"):
+                yield path
+    else:  # `setup.py install` keeps no list of files.
+        for name in (distribution.read_text("top_level.txt") or "").split():
+            paths = *metadata.parent.glob(name), *metadata.parent.glob(f"{name}.*")
+            yield from (path.relative_to(metadata.parent) for path in paths)
+
+
+class Namesakes:
+    """Finds the files from elsewhere that stand in for one of the checkout's, which has the same name."""
+
+    def __init__(self, checkout: Path, commit: str) -> None:
+        self._checkout, self._hash = checkout, "sha1" if len(commit) == 40 else "sha256"
+        self._own = defaultdict[str, list[Path]](list)
+        for path in checkout.rglob("*"):
+            if "/.git/" not in str(path)[len(str(checkout)) :]:
+                self._own[_native_name(path.name) or path.name].append(path)
+
+    def find(self, used: Iterable[str], own_used: set[str] | None) -> tuple[Path, Path] | None:
+        """Such a file and the checkout's own. It holds another version of a source, or other GPU code.
+
+        `own_used` has the files that the side has read. It is None for a build, which is making its GPU code.
+        """
+        versions = {}
+        for text in used:
+            name = text.rpartition("/")[2]
+            if not (owns := self._own.get(_native_name(name) or name)):
+                continue
+            if "/lib/python" in text:  # Modules share their names, so the package's must match too.
+                owns = [own for own in owns if own.parent.name == text.split("/")[-2]]
+            owns, path = [own for own in owns if own.is_file()], Path(text)
+            if not (owns and path.is_file()) or any(filecmp.cmp(path, own, shallow=False) for own in owns):
+                continue
+            is_unused = own_used is not None and own_used.isdisjoint(map(str, owns))
+            if _native_name(name) and is_unused and any(map(has_gpu_code, owns)):
+                return path, owns[0]
+            if 0 < (size := path.stat().st_size) < 1e8:
+                blob = hashlib.new(self._hash, b"blob %d\0" % size + path.read_bytes())
+                versions[blob.hexdigest()] = path, owns[0]
+        for start in range(0, len(versions), _AT_ONCE):
+            blobs = list(versions)[start : start + _AT_ONCE]
+            if known := git.ask(self._checkout, "rev-list", "--objects", "--ignore-missing", *blobs):
+                return versions[known.split()[0]]
+        return None
+
+
+def _native_name(file: str) -> str:
+    return match[1] if (match := _NATIVE_NAME.match(file)) else ""

@@ -1,0 +1,174 @@
+"""The working tree as one side sees it: the commit's files, beside the user's untracked ones.
+
+It is a folder of links. Where the system allows a mount namespace, the side's processes find it at the
+working tree's own path. Elsewhere, the paths that we hand to them lead to it.
+"""
+
+import contextlib
+import functools
+import os
+import shutil
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from .. import git, processes
+from ..toolchain import cache
+from ..toolchain.file_kinds import holds_dependencies
+from .record import is_in
+
+INSTRUMENT = Path(__file__).resolve().parents[1]
+"""asv-cuda itself, which is the same for every commit even where it lies in the working tree."""
+_SHARED_OF_GIT = "objects", "lfs", "modules", "worktrees"  # A checkout borrows from these.
+_MOST_MOUNTS, _LARGEST_COPY = 5000, 1e6
+
+
+@functools.cache
+def tracked(tree: Path) -> frozenset[str]:
+    return frozenset(git.paths(tree, "ls-files", "--recurse-submodules"))
+
+
+class View:
+    def __init__(self, tree: Path, checkout: Path, folder: Path, fixed: Iterable[Path] = ()) -> None:
+        """`fixed` are files of the working tree that serve a commit which lacks them."""
+        self.tree, self._checkout, self._folder = tree, checkout, folder / tree.name
+        self._fixed = [name for name in self._names(fixed) if not (checkout / name).exists()]
+        self._suite: tuple[Path, str] | None = None
+        self._kept: list[str] = []
+        self.is_mounted = False
+
+    @property
+    def mounts(self) -> Path | None:
+        """The file that tells the supervisor what to mount."""
+        return self._folder.parent / f"{self.tree.name}.mounts" if self.is_mounted else None
+
+    @property
+    def constants(self) -> list[Path]:
+        """What is the same for every commit on purpose."""
+        return [self.tree / name for name in (*self._fixed, *(self._suite[1:] if self._suite else ()))]
+
+    def show_suite(self, source: Path, name: str) -> Path:
+        """Put a copy of it at `name` in the repository, so that paths from its files lead to the commit's."""
+        self._suite = source, name
+        self.refresh()
+        return Path(self.path_to(str(self.tree / name)))
+
+    def refresh(self) -> None:
+        """Call it while none of the side's processes is running."""
+        shutil.rmtree(self._folder.parent, ignore_errors=True)
+        self._folder.parent.mkdir(parents=True)
+        suite = [self._suite[1]] if self._suite else []
+        ours = self._names([INSTRUMENT, cache.folder(), Path(sys.prefix), self._folder.parent.parent])
+        self._kept = []
+        for name in sorted({*ours, *self._fixed, *self._untracked()}, key=lambda name: name.split("/")):
+            if not is_in(name, *self._kept[-1:], *suite):
+                self._kept.append(name)
+        self.is_mounted = len(self._kept) <= _MOST_MOUNTS and processes.can_mount()
+        self._fill("", [name.split("/") for name in (*self._kept, *suite)])
+        if self.mounts:
+            self.mounts.write_bytes(
+                b"\0".join(map(os.fsencode, [str(self.tree), str(self._folder), *self._kept]))
+            )
+
+    def collect(self) -> None:
+        """Move what a command has made at the working tree's path into the checkout."""
+        for folder, folders, files in os.walk(self._folder):
+            for path in (Path(folder, name) for name in (*folders, *files)):
+                name = str(path.relative_to(self._folder))
+                is_ours = path.is_symlink() or (path.is_dir() and (self._checkout / name).is_dir())
+                if not (
+                    is_ours or is_in(name, ".git") or self.shows_users(name) or self._leads_to_kept(name)
+                ):
+                    (self._checkout / name).parent.mkdir(parents=True, exist_ok=True)
+                    path.replace(self._checkout / name)
+
+    def shows_users(self, name: str) -> bool:
+        """Whether that path in the repository leads to the user's own file."""
+        return is_in(name, *self._kept)
+
+    def path_to(self, path: str) -> str:
+        """What to hand a process in place of a path, which may lead into the working tree."""
+        name = os.path.relpath(path, self.tree) if is_in(path, self.tree) else None
+        if self.is_mounted or name is None or self.shows_users(name):
+            return path
+        return os.path.normpath(self._folder / name)
+
+    def lead(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """With `path_to` applied to each variable that is a path, or a list of them."""
+        return {name: ":".join(map(self.path_to, value.split(":"))) for name, value in environ.items()}
+
+    def _names(self, paths: Iterable[Path]) -> list[str]:
+        inside = (path for path in map(Path.resolve, paths) if self.tree in path.parents)
+        return [str(path.relative_to(self.tree)) for path in inside]
+
+    def _leads_to_kept(self, name: str) -> bool:
+        return any(is_in(kept, name) for kept in self._kept)
+
+    def _untracked(self) -> Iterator[str]:
+        """What git does not track and the checkout lacks, such as input data, and every environment."""
+        files = tracked(self.tree)
+        folders = {
+            str(parent)
+            for name in map(Path, {os.path.dirname(name) for name in files})
+            for parent in (name, *name.parents)
+        }
+        waiting = ["."]
+        while waiting:
+            folder = waiting.pop()
+            with contextlib.suppress(OSError):
+                for name in (
+                    os.path.normpath(f"{folder}/{entry}") for entry in os.listdir(self.tree / folder)
+                ):
+                    if name in files or name.endswith("__pycache__"):
+                        continue
+                    theirs, own = self.tree / name, self._checkout / name
+                    if theirs.name == ".git":
+                        yield from (f"{name}/{part}" for part in _SHARED_OF_GIT if (theirs / part).is_dir())
+                    elif name in folders:
+                        waiting.append(name)
+                    elif not os.path.lexists(own) or (
+                        holds_dependencies(theirs) and not (own / ".git").exists()
+                    ):
+                        yield name
+                    elif own.is_dir() and theirs.is_dir() and not theirs.is_symlink():
+                        waiting.append(name)
+
+    def _fill(self, name: str, special: list[list[str]]) -> None:
+        """`special` has the parts of the paths under `name` that do not come from the checkout."""
+        shown, own = self._folder / name, self._checkout / name
+        if [] in special:
+            return self._add_special(name)
+        if not special and shown.name == "HEAD" and own.is_file():  # git refuses a HEAD that is a link.
+            shutil.copy(own, shown)
+        elif name and not special:
+            shown.symlink_to(own)
+        else:
+            shown.mkdir()
+            below = defaultdict(list)
+            for first, *rest in special:
+                below[first].append(rest)
+            for entry in {*below, *(os.listdir(own) if own.is_dir() else ())}:
+                self._fill(os.path.join(name, entry), below[entry])
+        return None
+
+    def _add_special(self, name: str) -> None:
+        shown, theirs = self._folder / name, self.tree / name
+        if self._suite and name == self._suite[1]:
+            shutil.copytree(self._suite[0], shown, symlinks=True, copy_function=_copy)
+        elif not self.is_mounted:
+            shown.symlink_to(theirs)
+        elif theirs.is_symlink():
+            shown.symlink_to(theirs.readlink())
+        elif theirs.is_dir():
+            shown.mkdir()
+        else:
+            shown.touch()
+
+
+def _copy(source: str, target: str) -> None:
+    if os.path.getsize(source) > _LARGEST_COPY:
+        with contextlib.suppress(OSError):
+            return os.link(source, target)
+    shutil.copy2(source, target)
+    return None

@@ -1,0 +1,159 @@
+"""One subject's checkout, environment and caches. Only it starts the subject's processes."""
+
+import enum
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import processes
+from ..errors import MachineFault, ProgramFailure
+from ..processes import Child, excerpt
+from ..toolchain import cache
+from .audit import Audit
+from .inputs import Inputs
+from .record import READ, Access, Record, is_in
+from .view import View, tracked
+
+COMPILE_CACHES = (
+    "TRITON_CACHE_DIR",
+    "TORCHINDUCTOR_CACHE_DIR",
+    "TORCH_EXTENSIONS_DIR",
+    "CUPY_CACHE_DIR",
+    "WARP_CACHE_PATH",
+    "NUMBA_CACHE_DIR",
+)
+"""Each side gets its own of these. The audit refuses code from any other cache that both sides share."""
+_FULL_DISK = "No space left on device", "Disk quota exceeded"
+_LEAST_ROOM = 1 << 20
+
+
+class Run(enum.Enum):
+    """What a process is for, which decides whether its files are recorded. That makes opening one slower."""
+
+    BUILD = enum.auto()
+    FIRST = enum.auto()
+    REPEAT = enum.auto()
+    """It does what a recorded process has done. It is recorded only if it could still reach other code."""
+    UNDISTURBED = enum.auto()
+    """It does so too, and its files may be what is timed. It is never recorded."""
+
+
+@dataclass
+class Workspace:
+    root: Path
+    state: Path
+    """For what is kept beside the sources, such as a Python environment, compile caches and logs."""
+    environ: Callable[[Mapping[str, str]], Mapping[str, str]] = dict
+    """Gives its processes' variables, from those that they would otherwise have."""
+    view: View | None = None
+    audit: Audit | None = None
+    """None where the subject is the working directory itself."""
+
+    def start(
+        self,
+        command: Sequence[str],
+        environ: Mapping[str, str],
+        purpose: Run,
+        *,
+        cwd: Path | None = None,
+        pass_fds: Sequence[int] = (),
+        log: Path | None = None,
+    ) -> tuple[Child, Record | None]:
+        """Give the record to `check` before anything from the process is believed."""
+        supervised, environ, record = self.supervise(command, environ, purpose)
+        return Child(supervised, environ, cwd=cwd, pass_fds=pass_fds, log=log), record
+
+    def supervise(
+        self, command: Sequence[str], environ: Mapping[str, str], purpose: Run
+    ) -> tuple[list[str], dict[str, str], Record | None]:
+        """As `start`, for a process that asv starts: its command, its variables and its record."""
+        mounts, record = self.view.mounts if self.view else None, None
+        environ = dict(self.environ(self.view.lead(environ) if self.view else environ))
+        is_safe = purpose is Run.REPEAT and mounts and self.audit and not self.audit.shares_code
+        if self.audit and purpose is not Run.UNDISTURBED and not is_safe:
+            processes.require_tracing()
+            record = Record(with_lookups=purpose is Run.BUILD or not mounts)
+            environ |= _for_compiler_caches(self.root, environ)
+        options = (record.path, record.with_lookups) if record else (None, False)
+        return processes.supervised(command, mounts, *options), environ, record
+
+    def check(self, who: str, record: Record | None, *, is_build: bool = False) -> list[Access]:
+        """Raises `ForeignCode` if the process used another copy of the code. Returns what it used."""
+        accesses = record.take() if record else []
+        if self.audit:
+            self.audit.check(who, accesses, is_build=is_build)
+        return accesses
+
+    def inputs(self, command: str, accesses: Sequence[Access]) -> Inputs:
+        return Inputs.of(command, accesses, self.state, self.view.tree if self.view else None)
+
+    def compiled_by(self, command: str) -> Path:
+        """The folder of what that command compiles while it runs."""
+        return self.state / "compiled" / cache.key(command)
+
+    def run(
+        self,
+        command: str,
+        deadline: float,
+        purpose: Run = Run.FIRST,
+        *,
+        variables: Mapping[str, str] | None = None,
+        log: Path | None = None,
+        meanwhile: Callable[[], object] = object,
+    ) -> list[Access]:
+        """In bash, which stops at the first failure. Raises `ProgramFailure` with what it printed."""
+        environ = {**os.environ, **(variables or {}), "PWD": str(self.root)}
+        environ |= {name: str(self.compiled_by(command) / name) for name in COMPILE_CACHES}
+        if self.view:
+            self.view.refresh()
+        shell = ["bash", "-e", "-o", "pipefail", "-c", command]
+        child, record = self.start(shell, environ, purpose, cwd=self.root, log=log)
+        with child:
+            status = child.wait(deadline, meanwhile)
+            late = f"`{command}` did not finish in {deadline:g} s. Look for a hang, or raise --timeout."
+            failure = "\n".join([late, *excerpt(child.output())]) if status is None else None
+            if status:
+                self._require_room(child.output())
+                if isinstance(ending := child.ending(), MachineFault):
+                    raise ending
+                failure = f"`{command}` failed. {ending}".replace(f"{self.root}/", "")
+        accesses = self.check(f"`{command}`", record, is_build=purpose is Run.BUILD)
+        if self.view:
+            self.view.collect()
+        if failure:
+            raise ProgramFailure("\n".join([failure, *self._hints(accesses)]))
+        return accesses
+
+    def _require_room(self, output: str) -> None:
+        folders = self.state, Path(tempfile.gettempdir())
+        if any(sign in output for sign in _FULL_DISK) or any(
+            shutil.disk_usage(each).free < _LEAST_ROOM for each in folders
+        ):
+            raise MachineFault(
+                f"A disk is full. Make room in {folders[0].parent} and {folders[1]}, "
+                "or set ASV_CUDA_CACHE and TMPDIR to other folders."
+            )
+
+    def _hints(self, accesses: Sequence[Access]) -> list[str]:
+        """About a file that it looked for in the checkout, and that only the working tree has."""
+        for access in reversed(accesses):
+            if self.view and access.kind == READ and not access.stamp and is_in(access.path, self.root):
+                name = os.path.relpath(access.path, self.root)
+                is_data = "__pycache__" not in name and name not in tracked(self.view.tree)
+                if is_data and (path := self.view.tree / name).is_file():
+                    return [f"git does not track {name}. If it is input data, name it as {path}."]
+        return []
+
+
+def _for_compiler_caches(root: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """Let ccache and sccache take two checkouts for one. sccache gets its own server, which is recorded."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    variables = {"CCACHE_BASEDIR": str(root), "CCACHE_NOHASHDIR": "1", "SCCACHE_BASEDIRS": str(root)}
+    if "SCCACHE_SERVER_UDS" in environ:
+        variables["SCCACHE_SERVER_UDS"] = f"\\x00asv-cuda-{port}"
+    return variables | {"SCCACHE_SERVER_PORT": port}

@@ -1,0 +1,118 @@
+"""However a build or a program reaches a file of the repository, it gets its own copy or there is no verdict."""
+
+import shutil
+import sys
+
+import pytest
+
+from projects import expect, run
+
+FOREIGN = "the same for every commit"
+CAT = '#include <stdio.h>\nint main(int n, char** a) { int t; fscanf(fopen(a[1], "r"), "%d", &t); printf("%d", t); }'
+
+
+def timing(command):
+    return "--run", f"sh report.sh {command}", "--values", "out.json"
+
+
+def slow_down(project):
+    project.branch().write("time", "20")
+    project.commit()
+
+
+def changes(report):
+    return [(round(case["before"] * 1e6), round(case["after"] * 1e6)) for case in report["cases"]]
+
+
+@pytest.mark.needs("cc")
+@pytest.mark.parametrize("route", ["cat ~/theirs/time", "cat ~/link", "env -i ~/static-cat ~/theirs/time"])
+def test_a_path_into_the_working_tree(timed, is_mounted, tmp_path, route):
+    (tmp_path / "link").symlink_to(timed.path / "time")
+    if "static" in route:
+        (tmp_path / "cat.c").write_text(CAT)
+        expect(run(["cc", "-w", "-static", "cat.c", "-o", "static-cat"], tmp_path), 0)
+    slow_down(timed)
+    report = timed.gate(*timing(route), status=1 if is_mounted else 2, env={"HOME": str(tmp_path)})
+    assert changes(report) == [(10, 20)] if is_mounted else f"used {timed.path}/time," in report["output"]
+
+
+def test_a_variable_leads_to_the_commits_files_and_to_untracked_data(timed, is_mounted):
+    timed.write("data/README", "")
+    slow_down(timed)
+    timed.write("data/ending", "5")
+    build = "--build", 'cd "$PROJECT"; cat time data/ending > built; git describe --always'
+    report = timed.gate(*build, *timing("cat built"), status=1, env={"PROJECT": str(timed.path)})
+    assert changes(report) == [(105, 205)]
+    assert timed.git("status", "--porcelain", "--ignored") == "?? data/ending"
+
+
+def test_a_file_that_only_the_commit_has_is_not_missed_unseen(timed, is_mounted):
+    timed.branch().write("slow", "")
+    timed.commit()
+    timed.git("checkout", "main")
+    command = timing(f"sh -c 'test -e {timed.path}/slow && echo 20 || echo 10'")
+    timed.gate(*command, sides=("main", "pr-branch"), status=1 if is_mounted else 2)
+
+
+@pytest.mark.parametrize(
+    "how", ["ln time ../other", "git worktree add -q ../linked", "install -D time ../lib/time"]
+)
+def test_another_copy_of_a_file_is_refused(timed, tmp_path, how):
+    slow_down(timed)
+    expect(run(["sh", "-c", how], timed.path), 0)
+    (copy,) = (*tmp_path.glob("other"), *tmp_path.glob("li*/time"))
+    assert FOREIGN in timed.gate(*timing(f"cat {copy}"), status=2)["output"]
+
+
+def test_an_environment_in_the_tree_is_used_and_a_program_that_was_built_there_is_refused(timed, is_mounted):
+    slow_down(timed)
+    expect(run([sys.executable, "-m", "venv", "--copies", "--without-pip", ".venv"], timed.path), 0)
+    python = f"{timed.path}/.venv/bin/python -c 'print(open(\"time\").read())'"
+    assert changes(timed.gate(*timing(python), status=1)) == [(10, 20)]
+    shutil.copy(shutil.which("cat"), timed.path / "built")
+    assert FOREIGN in timed.gate(*timing(f"{timed.path}/built time"), status=2)["output"]
+
+
+def test_untracked_data_that_is_named_from_the_root_gets_its_path(timed):
+    slow_down(timed)
+    timed.write("input", "7")
+    assert f"name it as {timed.path}/input" in timed.gate(*timing("cat input"), status=2)["output"]
+
+
+def test_what_both_builds_write_outside_their_checkouts_is_refused(timed, tmp_path):
+    slow_down(timed)
+    report = timed.gate("--build", f"cp time {tmp_path}/shared", *timing(f"cat {tmp_path}/shared"), status=2)
+    assert "overwritten after this side built it" in report["output"]
+
+
+def test_a_compile_cache_that_we_do_not_know_cannot_serve_both_sides(timed, tmp_path):
+    timed.write(
+        "jit.sh",
+        f"test -e {tmp_path}/cached || cp {shutil.which('cat')} {tmp_path}/cached\n{tmp_path}/cached time",
+    )
+    timed.commit()
+    slow_down(timed)
+    for _ in range(2):  # The second time, neither side compiles.
+        assert "the other side made" in timed.gate(*timing("sh jit.sh"), status=2)["output"]
+
+
+def test_the_users_sitecustomize_runs_too(timed, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import builtins\nbuiltins.TIME = 7")
+    timed.write("show.py", "print(TIME)")
+    timed.commit()
+    timed.branch().commit()
+    assert changes(timed.gate(*timing("python show.py"), env={"PYTHONPATH": str(tmp_path)})) == [(7, 7)]
+
+
+@pytest.mark.needs("git-lfs")
+def test_files_in_git_lfs_are_whole_and_a_pointer_is_refused(timed):
+    timed.git("lfs", "install", "--local")
+    timed.git("lfs", "track", "*.bin")
+    for size in (1000, 3000):
+        timed.write("input.bin", "x" * size)
+        timed.commit()
+        timed.git("checkout", "-B", "pr-branch")
+    command = timing("sh -c 'wc -c < input.bin'")
+    assert changes(timed.gate(*command, status=1)) == [(1000, 3000)]
+    timed.git("lfs", "install", "--local", "--force", "--skip-smudge")
+    assert "only a pointer" in timed.gate("--build", "true", *command, status=2)["output"]
