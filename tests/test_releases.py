@@ -54,7 +54,9 @@ def test_a_repository_that_it_set_up_and_measured_goes_on_working(project, old, 
     assert (then["seconds"].keys(), then["kernels"]) == (now["seconds"].keys(), now["kernels"])
     cases = {case["case"]: case for case in now["cases"]}
     for case in then["cases"]:
-        assert {key: cases[case["case"]][key] for key in case} == pytest.approx(case)
+        assert {key: cases[case["case"]][key] for key in case} == case | {
+            "change": pytest.approx(case["change"])
+        }
 
     project.asv("run", "HEAD~2..HEAD", "-b", "codegen", "--skip-existing")
     assert project.result_files(first)[0].read_bytes() == stored
@@ -96,10 +98,12 @@ def test_its_suite_loads_and_its_results_are_published_whole(released):
         for _, values in json.loads(path.read_text())
         for value in (values if isinstance(values, list) else [values])
     )
+    suite = json.loads((released.path / "results/benchmarks.json").read_text())
     stored = sum(
         value is not None and value == value
         for path in released.result_files()
-        for row in json.loads(path.read_text())["results"].values()
+        for name, row in json.loads(path.read_text())["results"].items()
+        if row[2] == suite[name]["version"]
         for value in row[0] or ()
     )
     assert published == stored > 10_000

@@ -14,7 +14,7 @@ BESIDE = """
 import ctypes, json, os, pathlib, runpy, subprocess, sys
 from asv_cuda import DeviceFunction, Kernel, committed, series
 
-ROOT = pathlib.Path(os.environ.get("TREE_OF_B", "").lstrip("=") or pathlib.Path(__file__).resolve().parents[1])
+ROOT = pathlib.Path(os.environ.get("TREE", "").lstrip("=") or pathlib.Path(__file__).resolve().parents[1])
 sys.path.insert(0, str(ROOT))
 exact = series(unit="things", version="1", limit=0, exact=True, needs_gpu=False)
 """
@@ -103,7 +103,7 @@ def test_paths_from_the_suite_and_from_variables_lead_to_the_commit(project, is_
 @pytest.mark.needs("cc")
 def test_the_working_trees_own_path_leads_to_the_commit_or_is_refused(project, is_mounted):
     old, _ = commit_costs(project, suite(ROUTES) + OWN_KINDS)
-    env = {"TREE_OF_B": f"={project.path}"}  # It is no path, so nothing can lead it elsewhere.
+    env = {"TREE": f"={project.path}"}  # It is no path, so nothing can lead it elsewhere.
     report = project.gate("-b", "track" if is_mounted else ".", status=1 if is_mounted else 2, env=env)
     if is_mounted:
         assert values(report) == dict.fromkeys([*ROUTES, "stock"], (10, 20))
@@ -135,7 +135,8 @@ def test_the_installed_package_comes_before_its_source_and_its_cached_build_foll
 ):
     project.write("benchmarks/b.py", suite({"it": ROUTES["imported"]}))
     project.write("mine/cost.py", "COST = 10\n")
-    build = f"/bin/sh -c 'cp -r mine $0; cat {tmp_path}/added >> $0/mine/cost.py; echo >> {tmp_path}/builds' {{build_cache_dir}}"
+    script = f"cp -r mine $0; cat {tmp_path}/added >> $0/mine/cost.py; echo >> {tmp_path}/builds"
+    build = f"/bin/sh -c '{script}' {{build_cache_dir}}"
     install = "python -m asv_cuda.plugin.install {build_cache_dir}/mine"
     project.configure(build_command=[build], install_command=[install])
     commit, stored = project.commit(), []

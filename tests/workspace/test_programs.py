@@ -1,4 +1,4 @@
-"""However a build or a program reaches a file of the repository, it gets its own copy or there is no verdict."""
+"""However a build or a program reaches a file of the repository, it gets its own or there is no verdict."""
 
 import shutil
 import sys
@@ -8,7 +8,9 @@ import pytest
 from projects import expect, run
 
 FOREIGN = "the same for every commit"
-CAT = '#include <stdio.h>\nint main(int n, char** a) { int t; fscanf(fopen(a[1], "r"), "%d", &t); printf("%d", t); }'
+CAT = """#include <stdio.h>
+int main(int n, char** a) { fscanf(fopen(a[1], "r"), "%d", &n); printf("%d", n); }
+"""
 
 
 def timing(command):
