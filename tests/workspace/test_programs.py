@@ -27,25 +27,43 @@ def changes(report):
 
 
 @pytest.mark.needs("cc")
-@pytest.mark.parametrize("route", ["cat ~/theirs/time", "cat ~/link", "env -i ~/static-cat ~/theirs/time"])
+@pytest.mark.parametrize(
+    "route",
+    [
+        "cat ~/theirs/time",
+        "cat ~/link",
+        "env -i ~/static-cat ~/theirs/time",
+        "git -C ~/theirs show HEAD:time",
+    ],
+)
 def test_a_path_into_the_working_tree(timed, is_mounted, tmp_path, route):
     (tmp_path / "link").symlink_to(timed.path / "time")
     if "static" in route:
         (tmp_path / "cat.c").write_text(CAT)
         expect(run(["cc", "-w", "-static", "cat.c", "-o", "static-cat"], tmp_path), 0)
     slow_down(timed)
-    report = timed.gate(*timing(route), status=1 if is_mounted else 2, env={"HOME": str(tmp_path)})
-    assert changes(report) == [(10, 20)] if is_mounted else f"used {timed.path}/time," in report["output"]
+    report = timed.gate(
+        *timing(route),
+        status=1 if is_mounted else 2,
+        env=dict.fromkeys(["HOME", "ASV_CUDA_CACHE"], str(tmp_path)),
+    )
+    assert changes(report) == [(10, 20)] if is_mounted else f"used {timed.path}/" in report["output"]
 
 
 def test_a_variable_leads_to_the_commits_files_and_to_untracked_data(timed, is_mounted):
     timed.write("data/README", "")
     slow_down(timed)
+    timed.write("time", "0")
+    timed.git("stash")
     timed.write("data/ending", "5")
-    build = "--build", 'cd "$PROJECT"; cat time data/ending > built; git describe --always'
+    build = (
+        "--build",
+        'cd "$PROJECT"; cat time data/ending > built; git describe --always; git gc --prune=now',
+    )
     report = timed.gate(*build, *timing("cat built"), status=1, env={"PROJECT": str(timed.path)})
     assert changes(report) == [(105, 205)]
     assert timed.git("status", "--porcelain", "--ignored") == "?? data/ending"
+    assert timed.git("show", "stash:time") == "0"
 
 
 def test_a_file_that_only_the_commit_has_is_not_missed_unseen(timed, is_mounted):

@@ -112,6 +112,9 @@ def apply() -> None:
         kept = Workspace(Path(env._build_root), Path(env._path).resolve())
         for folder in set(kept.compiled_by(commit).parent.glob("*")) - {kept.compiled_by(commit)}:
             shutil.rmtree(folder)
+        for path in _inputs_of(env, commit).parent.glob("*"):
+            if not env._cache.get_cache_dir(path.name):
+                path.unlink()
         python.add_startup(Path(env._path))
         try:
             install(env, conf, repo, commit)

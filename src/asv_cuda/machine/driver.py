@@ -20,12 +20,8 @@ def library() -> ctypes.CDLL:
 
 
 def is_installed() -> bool:
-    try:
-        library()
-    except OSError:
-        # A container may be given the device and not the library. That GPU is unusable, not absent.
-        return Path("/dev/nvidiactl").exists()
-    return True
+    """A container may be given the device and not the library. That GPU is unusable, not absent."""
+    return bool(_loaded()) or Path("/dev/nvidiactl").exists()
 
 
 def is_expected() -> bool:
@@ -84,11 +80,10 @@ def drain() -> None:
         check(loaded.cuCtxSynchronize(), "Work that was left running on the GPU")
 
 
+@functools.cache
 def _loaded() -> ctypes.CDLL | None:
-    """The driver, if anything in this process has loaded it."""
-    if not library.cache_info().currsize:
-        try:
-            ctypes.CDLL(_NAME, os.RTLD_NOLOAD)
-        except OSError:
-            return None
-    return library()
+    """The driver, if there is one. Loading it does not start it."""
+    try:
+        return library()
+    except OSError:
+        return None

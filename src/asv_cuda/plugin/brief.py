@@ -69,11 +69,19 @@ def printing() -> Iterator[Seen]:
                     log.info(line)
         return results
 
+    show_result = runner.log_benchmark_result
+
+    def show_output_only(results: Any, benchmark: Any, show_stderr: bool = False) -> None:
+        """asv would format a table that is not printed."""
+        if show_stderr or not is_brief:
+            show_result(results, benchmark, show_stderr=show_stderr)
+
     run.run_benchmarks, runner.log = run_and_sum_up, _ProgressOnly() if is_brief else log
+    runner.log_benchmark_result = show_output_only
     try:
         yield seen
     finally:
-        run.run_benchmarks, runner.log = stock, log
+        run.run_benchmarks, runner.log, runner.log_benchmark_result = stock, log, show_result
 
 
 def _sum_up(benchmarks: Any, results: Any, values: dict[Case, Spread], failures: dict[str, str]) -> str:

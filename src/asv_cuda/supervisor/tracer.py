@@ -6,6 +6,7 @@ A seccomp filter stops them at each system call that names a file, and ptrace le
 import ctypes
 import os
 import signal
+import stat
 import struct
 
 from .system import call, libc
@@ -61,6 +62,7 @@ class Tracer:
         self._record = os.open(record, os.O_WRONLY | os.O_APPEND)
         self._attached = os.pipe()
         self._seen: set[tuple[bytes, bytes]] = set()
+        self._folders: dict[bytes, bytes] = {}
         self._registers = (ctypes.c_ulong * 34)()
         self._span = (ctypes.c_size_t * 2)(ctypes.addressof(self._registers), ctypes.sizeof(self._registers))
         libc.ptrace.argtypes = ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p
@@ -121,14 +123,18 @@ class Tracer:
         if not path.startswith(b"/") or (kind, path) in self._seen:
             return
         self._seen.add((kind, path))
+        folder, _, name = path.rpartition(b"/")
+        if folder not in self._folders:
+            self._folders[folder] = os.path.realpath(folder + b"/").rstrip(b"/")
+        real, stamp = self._folders[folder] + b"/" + name, b""
         try:
-            descriptor = os.open(path, os.O_PATH)
-        except OSError:
-            real, stamp = path if kind in (READ, LOOK) else os.path.realpath(path), b""
-        else:
-            real, status = _link(b"/proc/self/fd/%d" % descriptor), os.fstat(descriptor)
+            status = os.lstat(path)
+            if stat.S_ISLNK(status.st_mode) or name in (b"", b".", b".."):
+                real = os.path.realpath(path)
+                status = os.stat(path)
             stamp = b"%d %d %d %d" % (status.st_size, status.st_mtime_ns, status.st_dev, status.st_ino)
-            os.close(descriptor)
+        except OSError:
+            pass
         entry = b"%s\0%s\0%s\0%s\0" % (kind, path, real, stamp)
         while entry:  # On a full disk, the write after a short one raises the error.
             entry = entry[os.write(self._record, entry) :]

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -21,6 +22,12 @@ _held: dict[Path, IO[bytes]] = {}
 def folder() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "asv-cuda"
     return Path(os.environ.get("ASV_CUDA_CACHE") or default).absolute()
+
+
+def our_paths() -> re.Pattern[str]:
+    """Matches the real paths of what we keep in the folder, which may hold the user's own files too."""
+    names = r"/([0-9a-f]{32}\.[^/]+$|\.lock$|launcher/|builds/)"
+    return re.compile(re.escape(str(folder().resolve())) + names)
 
 
 def key(*ingredients: object) -> str:

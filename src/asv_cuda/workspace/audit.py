@@ -36,6 +36,9 @@ class Audit:
         """All that is in `state` is the side's own, and the folders beside it are other sides'."""
         self._checkout, self._commit, self._state, self._view = checkout, commit, state, view
         self.installed = installed
+        cupys = os.environ.get("CUPY_CACHE_DIR") or Path.home() / ".cupy"
+        self._ours = [os.path.realpath(folder) for folder in (INSTRUMENT, cupys)]
+        self._cached = cache.our_paths()
         self._checked: set[Access] = set()
         self._written: set[str] = set()
         self._namesakes: copies.Namesakes | None = None
@@ -48,11 +51,13 @@ class Audit:
 
     def check(self, who: str, accesses: Sequence[Access], *, is_build: bool = False) -> None:
         """Raises `ForeignCode`. `who` names the command in the message."""
+        if not accesses:
+            return
         self._note_outputs(who, accesses, is_build)
         new = [access for access in accesses if access not in self._checked]
         outside = []
         for access in (access for access in new if access.kind not in (WRITE, APPEND)):
-            path = _BYTECODE.sub(r"/\1.py", access.real) if access.stamp else self._missing(access.path)
+            path = _BYTECODE.sub(r"/\1.py", access.real)
             is_read = access.kind == READ and bool(access.stamp)
             if is_read and not is_build:
                 self.read.add(path)
@@ -75,13 +80,10 @@ class Audit:
             self._refuse_namesake(who, outside, is_build)
         self._checked.update(new)
 
-    def _missing(self, path: str) -> str:
-        folder, _, name = path.rpartition("/")
-        return f"{_real_folder(folder)}/{name}" if self._view and not self._view.is_mounted else ""
-
     def _is_constant(self, path: str) -> bool:
         """Whether it is no file of the repository, or is meant to be the same for both sides."""
-        if not path or is_in(path, *_our_folders()) or is_compiler_cache(path) or "/.git/" in path:
+        is_history = "/.git/" in path and not path.endswith("/.git/HEAD")
+        if is_history or is_in(path, *self._ours) or self._cached.match(path) or is_compiler_cache(path):
             return True
         if not (self._view and is_in(path, self._view.tree)):
             return False
@@ -192,20 +194,6 @@ class Audit:
 
 def _note_for(path: str, stamp: tuple[int, ...]) -> Path:
     return cache.entry(".maker", path, stamp[:2])
-
-
-def _our_folders() -> tuple[Path, ...]:
-    return _resolved(cache.folder(), os.environ.get("CUPY_CACHE_DIR") or Path.home() / ".cupy")
-
-
-@functools.cache
-def _resolved(*folders: str | Path) -> tuple[Path, ...]:
-    return INSTRUMENT, *(Path(folder).resolve() for folder in folders)
-
-
-@functools.cache
-def _real_folder(folder: str) -> str:
-    return os.path.realpath(folder)
 
 
 def _is_installed(path: str) -> bool:

@@ -5,6 +5,7 @@ import filecmp
 import functools
 import hashlib
 import json
+import os
 import re
 import tomllib
 from collections import defaultdict
@@ -90,10 +91,11 @@ class Namesakes:
 
     def __init__(self, checkout: Path, commit: str) -> None:
         self._checkout, self._hash = checkout, "sha1" if len(commit) == 40 else "sha256"
-        self._own = defaultdict[str, list[Path]](list)
-        for path in checkout.rglob("*"):
-            if "/.git/" not in str(path)[len(str(checkout)) :]:
-                self._own[_native_name(path.name) or path.name].append(path)
+        self._own = defaultdict[str, list[str]](list)
+        for folder, folders, names in os.walk(checkout):
+            folders[:] = set(folders) - {".git"}
+            for name in names:
+                self._own[_native_name(name) or name].append(f"{folder}/{name}")
 
     def find(self, used: Iterable[str], own_used: set[str] | None) -> tuple[Path, Path] | None:
         """Such a file and the checkout's own. It holds another version of a source, or other GPU code.
@@ -103,11 +105,11 @@ class Namesakes:
         versions = {}
         for text in used:
             name = text.rpartition("/")[2]
-            if not (owns := self._own.get(_native_name(name) or name)):
+            is_installed = "/lib/python" in text  # Its sources are a dependency's, or `Installed` knows them.
+            namesakes = self._own.get(_native_name(name) or name)
+            if not namesakes or (is_installed and ".so" not in name):
                 continue
-            if "/lib/python" in text:  # Modules share their names, so the package's must match too.
-                owns = [own for own in owns if own.parent.name == text.split("/")[-2]]
-            owns, path = [own for own in owns if own.is_file()], Path(text)
+            owns, path = list(filter(Path.is_file, map(Path, namesakes))), Path(text)
             if not (owns and path.is_file()) or any(filecmp.cmp(path, own, shallow=False) for own in owns):
                 continue
             is_unused = own_used is not None and own_used.isdisjoint(map(str, owns))

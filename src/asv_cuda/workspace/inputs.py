@@ -1,6 +1,7 @@
 """What a build read outside its own workspace, kept to tell whether it may be reused."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -21,7 +22,7 @@ _OF_SESSION = re.compile(
     r"|COLUMNS|LINES|WINDOWID|DISPLAY|HOSTNAME|INVOCATION_ID|JOURNAL_STREAM|SHLVL|OLDPWD"
 )
 """The variables that name a terminal, a login or a CI job. They count only if the build's files name them."""
-_COMPILER_CACHE = re.compile(r"/\.?s?ccache/")
+_COMPILER_CACHE = re.compile(r"/\.(cache/)?s?ccache/")
 """These are keyed by content, so what they hold changes no build."""
 _LARGEST_HASHED, _LARGEST_SCRIPT = 4e6, 1 << 18
 Stamp = list[Any] | str | None
@@ -34,8 +35,12 @@ def settings() -> list[tuple[str, str]]:
 
 
 def is_compiler_cache(path: str) -> bool:
-    folders = filter(None, map(os.environ.get, ("CCACHE_DIR", "SCCACHE_DIR")))
-    return bool(_COMPILER_CACHE.search(path)) or is_in(path, *map(os.path.abspath, folders))
+    return bool(_COMPILER_CACHE.search(path)) or is_in(path, *_compiler_caches())
+
+
+@functools.cache
+def _compiler_caches() -> list[str]:
+    return [os.path.realpath(os.environ[name]) for name in ("CCACHE_DIR", "SCCACHE_DIR") if os.getenv(name)]
 
 
 @dataclass
@@ -52,13 +57,13 @@ class Inputs:
     @classmethod
     def of(cls, command: str, accesses: Sequence[Access], state: Path, tree: Path | None) -> "Inputs":
         """Call it when the command has ended. The commit accounts for what is in `state` and in git."""
-        own = [state, cache.folder(), *([tree / ".git"] if tree else [])]
+        own, cached = [state, tree / ".git"] if tree else [state], cache.our_paths()
         read = {access.real for access in accesses if access.kind == READ and access.stamp}
         named = sorted(_session_variables(command, read))
         inputs = cls(_variables(named), named)
         written = {access.real for access in accesses if access.kind in (WRITE, APPEND)}
         for kind, path, real, stamp in accesses:
-            if is_in(real, *own) or is_compiler_cache(real):
+            if is_in(real, *own) or cached.match(real) or is_compiler_cache(real):
                 continue
             if kind == LIST:
                 inputs.listings[real] = _listing(real)

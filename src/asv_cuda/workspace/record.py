@@ -1,8 +1,10 @@
 """The files that a command has used, as its supervisor recorded them."""
 
+import functools
 import os
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from ..supervisor import tracer
@@ -17,7 +19,7 @@ class Access(NamedTuple):
     kind: str
     path: str
     real: str
-    """Without links, if the file existed or was being written."""
+    """Without links."""
     stamp: tuple[int, ...]
     """Its size, time, device and inode at that moment. Empty if it did not exist."""
 
@@ -32,8 +34,8 @@ class Access(NamedTuple):
 class Record:
     def __init__(self, *, with_lookups: bool) -> None:
         self.with_lookups = with_lookups
-        self._file = tempfile.NamedTemporaryFile(prefix="asv-cuda-")  # noqa: SIM115  It goes with the record.
-        self._unread = b""
+        self._file = tempfile.NamedTemporaryFile(buffering=0, prefix="asv-cuda-")  # noqa: SIM115  It goes with the record.
+        self._unread = ""
 
     @property
     def path(self) -> str:
@@ -41,15 +43,15 @@ class Record:
 
     def take(self) -> list[Access]:
         """What has been added since the last call. The command may still be running."""
-        *fields, rest = (self._unread + self._file.read()).split(b"\0")
+        *fields, rest = (self._unread + os.fsdecode(self._file.read())).split("\0")
         whole = len(fields) - len(fields) % tracer.FIELDS
-        self._unread = b"\0".join([*fields[whole:], rest])
+        self._unread = "\0".join([*fields[whole:], rest])
         return [access for access in _parse(fields[:whole]) if _is_file(access.real)]
 
 
-def _parse(fields: list[bytes]) -> Iterator[Access]:
+def _parse(fields: list[str]) -> Iterator[Access]:
     for start in range(0, len(fields), tracer.FIELDS):
-        kind, path, real, stamp = map(os.fsdecode, fields[start : start + tracer.FIELDS])
+        kind, path, real, stamp = fields[start : start + tracer.FIELDS]
         yield Access(kind, path, real, tuple(map(int, stamp.split())))
 
 
@@ -57,6 +59,11 @@ def _is_file(path: str) -> bool:
     return path.startswith("/dev/shm/") or (path.startswith("/") and not path.startswith(_NOT_FILES))
 
 
-def is_in(path: str, *folders: str | os.PathLike[str]) -> bool:
+def is_in(path: str, *folders: str | Path) -> bool:
     """As `Path.is_relative_to`, which is too slow for the thousands of paths in a record."""
-    return f"{path}/".startswith(tuple(f"{folder}/" for folder in folders))
+    return f"{path}/".startswith(_prefixes(folders))
+
+
+@functools.lru_cache(maxsize=64)
+def _prefixes(folders: tuple[str | Path, ...]) -> tuple[str, ...]:
+    return tuple(f"{folder}/" for folder in folders)

@@ -9,6 +9,7 @@ import functools
 import os
 import shutil
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -20,13 +21,19 @@ from .record import is_in
 
 INSTRUMENT = Path(__file__).resolve().parents[1]
 """asv-cuda itself, which is the same for every commit even where it lies in the working tree."""
-_SHARED_OF_GIT = "objects", "lfs", "modules", "worktrees"  # A checkout borrows from these.
+_SHARED_OF_GIT = "objects", "lfs", "modules"  # A checkout borrows from these.
 _MOST_MOUNTS, _LARGEST_COPY = 5000, 1e6
 
 
 @functools.cache
 def tracked(tree: Path) -> frozenset[str]:
     return frozenset(git.paths(tree, "ls-files", "--recurse-submodules"))
+
+
+@functools.cache
+def _tracked_folders(tree: Path) -> frozenset[str]:
+    folders = map(Path, {os.path.dirname(name) for name in tracked(tree)})
+    return frozenset(str(parent) for folder in folders for parent in (folder, *folder.parents))
 
 
 class View:
@@ -59,7 +66,15 @@ class View:
         shutil.rmtree(self._folder.parent, ignore_errors=True)
         self._folder.parent.mkdir(parents=True)
         suite = [self._suite[1]] if self._suite else []
-        ours = self._names([INSTRUMENT, cache.folder(), Path(sys.prefix), self._folder.parent.parent])
+        ours = self._names(
+            [
+                INSTRUMENT,
+                cache.folder(),
+                Path(sys.prefix),
+                Path(tempfile.gettempdir()),
+                self._folder.parent.parent,
+            ]
+        )
         self._kept = []
         for name in sorted({*ours, *self._fixed, *self._untracked()}, key=lambda name: name.split("/")):
             if not is_in(name, *self._kept[-1:], *suite):
@@ -77,9 +92,8 @@ class View:
             for path in (Path(folder, name) for name in (*folders, *files)):
                 name = str(path.relative_to(self._folder))
                 is_ours = path.is_symlink() or (path.is_dir() and (self._checkout / name).is_dir())
-                if not (
-                    is_ours or is_in(name, ".git") or self.shows_users(name) or self._leads_to_kept(name)
-                ):
+                is_users = self.shows_users(name) or any(is_in(kept, name) for kept in self._kept)
+                if not (is_ours or is_users or ".git" in name.split("/")):
                     (self._checkout / name).parent.mkdir(parents=True, exist_ok=True)
                     path.replace(self._checkout / name)
 
@@ -102,23 +116,15 @@ class View:
         inside = (path for path in map(Path.resolve, paths) if self.tree in path.parents)
         return [str(path.relative_to(self.tree)) for path in inside]
 
-    def _leads_to_kept(self, name: str) -> bool:
-        return any(is_in(kept, name) for kept in self._kept)
-
     def _untracked(self) -> Iterator[str]:
         """What git does not track and the checkout lacks, such as input data, and every environment."""
-        files = tracked(self.tree)
-        folders = {
-            str(parent)
-            for name in map(Path, {os.path.dirname(name) for name in files})
-            for parent in (name, *name.parents)
-        }
+        files, folders = tracked(self.tree), _tracked_folders(self.tree)
         waiting = ["."]
         while waiting:
             folder = waiting.pop()
             with contextlib.suppress(OSError):
                 for name in (
-                    os.path.normpath(f"{folder}/{entry}") for entry in os.listdir(self.tree / folder)
+                    f"{folder}/{entry}".removeprefix("./") for entry in os.listdir(self.tree / folder)
                 ):
                     if name in files or name.endswith("__pycache__"):
                         continue
@@ -138,9 +144,7 @@ class View:
         """`special` has the parts of the paths under `name` that do not come from the checkout."""
         shown, own = self._folder / name, self._checkout / name
         if [] in special:
-            return self._add_special(name)
-        if not special and shown.name == "HEAD" and own.is_file():  # git refuses a HEAD that is a link.
-            shutil.copy(own, shown)
+            self._add_special(name)
         elif name and not special:
             shown.symlink_to(own)
         else:
@@ -148,9 +152,15 @@ class View:
             below = defaultdict(list)
             for first, *rest in special:
                 below[first].append(rest)
-            for entry in {*below, *(os.listdir(own) if own.is_dir() else ())}:
+            entries = os.listdir(own) if own.is_dir() else []
+            if shown.name == ".git" and entries:
+                # git then takes all else from the checkout, so that it cannot prune the user's objects.
+                (shown / "commondir").write_bytes(bytes(own))
+                for file in {"HEAD", "index"}.intersection(entries):
+                    shutil.copy(own / file, shown)
+                entries = []
+            for entry in {*below, *entries}:
                 self._fill(os.path.join(name, entry), below[entry])
-        return None
 
     def _add_special(self, name: str) -> None:
         shown, theirs = self._folder / name, self.tree / name

@@ -76,7 +76,7 @@ class Workspace:
         is_safe = purpose is Run.REPEAT and mounts and self.audit and not self.audit.shares_code
         if self.audit and purpose is not Run.UNDISTURBED and not is_safe:
             processes.require_tracing()
-            record = Record(with_lookups=purpose is Run.BUILD or not mounts)
+            record = Record(with_lookups=purpose is Run.BUILD or (purpose is Run.FIRST and not mounts))
             environ |= _for_compiler_caches(self.root, environ)
         options = (record.path, record.with_lookups) if record else (None, False)
         return processes.supervised(command, mounts, *options), environ, record
