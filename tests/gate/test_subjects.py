@@ -40,6 +40,15 @@ def test_the_working_tree_is_gated_as_it_is(timed, tmp_path):
     assert "uncommitted edits were not measured" in timed.gate(*options)["output"]
 
 
+def test_new_code_is_the_working_trees_alone_and_new_data_serves_the_base_too(timed):
+    timed.write("data", "1")
+    timed.write("extra.sh", "echo 0")
+    script = 'cd "$PROJECT"; cat data; if test -e extra.sh; then sh extra.sh; fi'
+    options = "--run", f"sh report.sh sh -c '{script}'", *VALUES[2:]
+    (case,) = timed.gate(*options, sides=["main"], status=1, env={"PROJECT": str(timed.path)})["cases"]
+    assert case["change"] == pytest.approx(9)
+
+
 def test_uncommitted_edits_reach_the_benchmarks(toy):
     toy.edit("kernels/asv_cuda_kernels/__init__.py", "'count': 0", "'count': 3")
     toy.edit("benchmarks/toy.py", "exact=True", "exact=True, needs_gpu=False")

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from projects import expect, run
+from projects import Project, expect, run
 
 FOREIGN = "the same for every commit"
 CAT = """#include <stdio.h>
@@ -56,10 +56,8 @@ def test_a_variable_leads_to_the_commits_files_and_to_untracked_data(timed, is_m
     timed.write("time", "0")
     timed.git("stash")
     timed.write("data/ending", "5")
-    build = (
-        "--build",
-        'cd "$PROJECT"; cat time data/ending > built; git describe --always; git gc --prune=now',
-    )
+    script = 'cd "$PROJECT"; cat time data/ending > built; git describe --always; git gc --prune=now'
+    build = "--build", script
     report = timed.gate(*build, *timing("cat built"), status=1, env={"PROJECT": str(timed.path)})
     assert changes(report) == [(105, 205)]
     assert timed.git("status", "--porcelain", "--ignored") == "?? data/ending"
@@ -114,6 +112,22 @@ def test_a_compile_cache_that_we_do_not_know_cannot_serve_both_sides(timed, tmp_
     slow_down(timed)
     for _ in range(2):  # The second time, neither side compiles.
         assert "the other side made" in timed.gate(*timing("sh jit.sh"), status=2)["output"]
+
+
+def test_gpu_code_from_a_cache_that_is_named_like_the_project_is_refused(timed, tmp_path):
+    timed.write("my_lib/__init__.py", "")
+    timed.commit()
+    timed.branch().commit()
+    for name, status in (("other", 0), ("my-lib", 2)):
+        Project(tmp_path).write(f".cache/{name}/1.0/k.ptx", "10")
+        timed.gate(*timing(f"cat ~/.cache/{name}/1.0/k.ptx"), status=status, env={"HOME": str(tmp_path)})
+
+
+@pytest.mark.needs("strace")
+def test_where_no_file_can_be_recorded_there_is_no_verdict(timed):
+    slow_down(timed)
+    timed.wrapper = "strace", "--follow-forks", "--trace=none", "--output=/dev/null"
+    assert "That needs ptrace" in timed.gate(*timing("cat time"), status=2)["output"]
 
 
 def test_the_users_sitecustomize_runs_too(timed, tmp_path):

@@ -35,7 +35,7 @@ def workspace_of(env: Any) -> Workspace:
     root, state = workspace.root, workspace.state
     assert workspace.audit
     if built := Inputs.load(_inputs_of(env, commit)):
-        workspace.audit.built_outside = built.outputs
+        workspace.audit.outputs.of_build = built.outputs
     own = {path.stem for folder in python.site_packages(state) for path in folder.iterdir()}
     names = own | workspace.audit.installed.modules
     packages = {name: folder for name, folder in python.packages_in(root, names).items() if name in names}

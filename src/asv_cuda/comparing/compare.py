@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
@@ -66,20 +66,19 @@ class Comparison:
     def __init__(self, base: Side, head: Side, options: Options) -> None:
         self._base, self._head, self._options = base, head, options
         self._scheduler = Scheduler([base, head], options.progress, retakes=RETAKES)
-        self._cases = dict.fromkeys(head.cases + base.cases)
+        self._pairs: dict[Case, Pair] = {}
         self._selected: Collection[Case] = ()
+        self._update(head.cases + base.cases)
         self.first_pass_ended = time.monotonic()
 
     def pairs(self) -> list[Pair]:
         """One for every case that either side knows."""
-        return [
-            Pair(case, self._base.record(case), self._head.record(case), case in self._selected)
-            for case in self._cases
-        ]
+        return list(self._pairs.values())
 
     def run(self, selected: Sequence[Case], before_each_round: Callable[[], object] = object) -> Judgement:
         def plan() -> Wanted:
             before_each_round()
+            self._update(self._scheduler.seconds[-1] if self._scheduler.seconds else list(self._pairs))
             if len(self._scheduler.seconds) <= self._options.judge.least_rounds:
                 self.first_pass_ended = time.monotonic()
             pending = self._options.judge.pending(self.pairs())
@@ -100,6 +99,12 @@ class Comparison:
             judgement,
             warnings=[*self._scheduler.warnings(), *self._unsteady(), *judgement.warnings, *of_cases],
         )
+
+    def _update(self, cases: Iterable[Case]) -> None:
+        for case in cases:
+            self._pairs[case] = Pair(
+                case, self._base.record(case), self._head.record(case), case in self._selected
+            )
 
     def _judgement(self) -> Judgement:
         disturbed = sum(bool(watch.disturbances(conditions)) for conditions in self._scheduler.conditions)

@@ -16,7 +16,7 @@ from ..workspace import python
 
 _HOST_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _probed: dict[str, dict[str, str]] = {}
-"""The libraries in each environment's folder. A command makes several objects for one folder."""
+"""The libraries of each environment. A command makes several objects and copies of one."""
 
 
 class CudaEnvironment(Virtualenv):
@@ -57,7 +57,9 @@ class CudaEnvironment(Virtualenv):
         try:
             super().create()
             self._borrow()  # again, since the host's import path may have changed
-            self._libraries = _probed[self._path] = _probed.get(self._path) or self._probe()
+            # Where pip fills the copies of an environment, they may differ.
+            key = self._path if self._requirements else str(self.env_vars)
+            self._libraries = _probed[key] = _probed.get(key) or self._probe()
         finally:
             self._is_changing = False
 

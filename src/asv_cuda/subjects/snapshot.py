@@ -14,13 +14,34 @@ _LARGEST_SOURCE = 20e6
 """An untracked file of more bytes is input data."""
 _MOST_SOURCES = 2000
 """So is an untracked folder of more files."""
+_CODE = (
+    ".py",
+    ".pyx",
+    ".sh",
+    ".cu",
+    ".cuh",
+    ".c",
+    ".cc",
+    ".cpp",
+    ".cxx",
+    ".h",
+    ".hpp",
+    ".inl",
+    ".cmake",
+    ".mk",
+)
 _DEADLINE = 1800
+
+new_code: dict[Path, list[str]] = {}
+"""The untracked code in each repository's snapshot. Unlike untracked data, no other commit may see it."""
 
 
 def working_tree(repository: Path) -> Subject:
     head, commit = git.do(repository, "rev-parse", "HEAD"), _snapshot(repository)
     if commit == head:
         return Subject.at(repository, head, "HEAD")
+    added = git.paths(repository, "diff", "--name-only", "--no-renames", "--diff-filter=A", head, commit)
+    new_code[repository.resolve()] = [name for name in added if name.endswith(_CODE)]
     title = f"uncommitted edits to {head[:8]}"
     return Subject("the working tree", title, repository.resolve(), commit, is_uncommitted=True)
 

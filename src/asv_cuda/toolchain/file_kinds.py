@@ -14,6 +14,11 @@ def is_built(path: Path) -> bool:
     return path.suffix in (*_GPU_SUFFIXES, ".whl") or first_bytes(path, 8).startswith((_ELF, _ARCHIVE))
 
 
+def is_installed(path: str) -> bool:
+    """Whether it belongs to a Python, or to one of its packages."""
+    return "/lib/python" in path or "/site-packages/" in path
+
+
 def has_gpu_code(path: Path) -> bool:
     if path.suffix in _GPU_SUFFIXES or first_bytes(path, 4) != _ELF:
         return path.suffix in _GPU_SUFFIXES

@@ -11,18 +11,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
+from .. import git
 from ..errors import ForeignCode
 from ..toolchain import cache
-from ..toolchain.file_kinds import first_bytes, has_gpu_code, holds_dependencies, is_built
+from ..toolchain.file_kinds import first_bytes, holds_dependencies, is_built, is_installed
 from . import copies
-from .inputs import Stamp, is_compiler_cache, is_unchanged
+from .inputs import is_compiler_cache
+from .outputs import Outputs
 from .record import APPEND, LIST, LOOK, READ, WRITE, Access, is_in
 from .view import INSTRUMENT, View, tracked
 
 _BYTECODE = re.compile(r"/__pycache__/([^/]+?)\.[a-z]+-?\d+[^/]*\.pyc$")
-_WORKSPACE = re.compile(r"/[0-9a-f]{32}(-\d+)?/")
 _LFS_POINTER, _LARGEST_POINTER = b"version https://git-lfs.", 1024
 _SAME = "which is the same for every commit."
 _OWN_FOLDER = "Have each side keep it in its own checkout, as under $PWD."
@@ -36,89 +35,74 @@ class Audit:
         """All that is in `state` is the side's own, and the folders beside it are other sides'."""
         self._checkout, self._commit, self._state, self._view = checkout, commit, state, view
         self.installed = installed
+        self.outputs = Outputs(cache.key(str(state), commit), checkout)
+        self.read: set[str] = set()
+        """The real path of every file that its programs and benchmarks have read."""
         cupys = os.environ.get("CUPY_CACHE_DIR") or Path.home() / ".cupy"
         self._ours = [os.path.realpath(folder) for folder in (INSTRUMENT, cupys)]
         self._cached = cache.our_paths()
+        self._workspaces = re.compile(re.escape(str(state.parent)) + r"/[0-9a-f]{32}(-\d+)?/")
         self._checked: set[Access] = set()
-        self._written: set[str] = set()
         self._namesakes: copies.Namesakes | None = None
-        self.read: set[str] = set()
-        """The real path of every file that its programs and benchmarks have read."""
-        self.built_outside: dict[str, Stamp] = {}
-        """What its build wrote outside the workspace."""
-        self.shares_code = False
-        """Whether it has made code outside the workspace, which the other side could replace."""
 
     def check(self, who: str, accesses: Sequence[Access], *, is_build: bool = False) -> None:
         """Raises `ForeignCode`. `who` names the command in the message."""
-        if not accesses:
-            return
-        self._note_outputs(who, accesses, is_build)
-        new = [access for access in accesses if access not in self._checked]
-        outside = []
-        for access in (access for access in new if access.kind not in (WRITE, APPEND)):
-            path = _BYTECODE.sub(r"/\1.py", access.real)
-            is_read = access.kind == READ and bool(access.stamp)
-            if is_read and not is_build:
-                self.read.add(path)
-            if is_in(path, self._state):
-                reason = self._of_own(path, access) if is_read and not is_build else None
-            elif (
-                is_read
-                and path.startswith(beside := str(self._state.parent))
-                and _WORKSPACE.match(path, len(beside))
-            ):
-                reason = f"which belongs to the other side. {_OWN_FOLDER}"
-            elif self._is_constant(path):
+        written = {access.real for access in accesses if access.kind == WRITE}
+        if path := self.outputs.add(filter(self._is_outside, written), is_build=is_build):
+            raise ForeignCode(f"{who} used {path}, which the other side makes too. {_OWN_FOLDER}")
+        read = set()
+        for access in accesses:
+            if access.kind in (WRITE, APPEND) or access in self._checked:
                 continue
-            elif not (reason := self._of_working_tree(path, access)) and is_read:
-                reason = self._of_copy(path) or (None if is_build else self._of_shared_output(path, access))
-                outside.append(path)
-            if reason:
+            path = _BYTECODE.sub(r"/\1.py", access.real)
+            if reason := self._objection(path, access, is_build):
                 raise ForeignCode(f"{who} used {path}, {reason}")
-        if outside:
+            if access.kind == READ and access.stamp:
+                read.add(path)
+        if not is_build:
+            self.read |= read
+        if outside := set(filter(self._is_outside, read)):
             self._refuse_namesake(who, outside, is_build)
-        self._checked.update(new)
+        self._checked.update(accesses)
 
-    def _is_constant(self, path: str) -> bool:
-        """Whether it is no file of the repository, or is meant to be the same for both sides."""
+    def _objection(self, path: str, access: Access, is_build: bool) -> str | None:
+        is_read = access.kind == READ and access.stamp
+        if is_in(path, self._state):
+            return _of_pointer(path, access) if is_read and not is_build else None
+        if is_read and self._workspaces.match(path):
+            return f"which belongs to the other side. {_OWN_FOLDER}"
+        if not self._is_outside(path):
+            return None
+        if (reason := self._of_working_tree(path, access)) or not is_read:
+            return reason
+        if name := self.installed.owner_of(path):
+            return f"from the {name} that you have installed, {_SAME} {_OWN_INSTALL}"
+        if is_in(path, *self.installed.editable) and not is_installed(path):
+            return f"from another clone that you have installed, {_SAME} {_OWN_INSTALL}"
+        reason = None if is_build else self.outputs.objection(path, access)
+        return reason and f"{reason} {_OWN_FOLDER}"
+
+    def _is_outside(self, path: str) -> bool:
+        """False for the side's own files, and for those that are meant to be the same for both sides."""
         is_history = "/.git/" in path and not path.endswith("/.git/HEAD")
-        if is_history or is_in(path, *self._ours) or self._cached.match(path) or is_compiler_cache(path):
-            return True
-        if not (self._view and is_in(path, self._view.tree)):
+        is_cached = self._cached.match(path) or is_compiler_cache(path)
+        if is_history or is_cached or is_in(path, self._state, *self._ours):
             return False
-        is_own = self._view.is_mounted and not self._view.shows_users(os.path.relpath(path, self._view.tree))
-        return is_own or is_in(path, *self._view.constants)
-
-    def _of_own(self, path: str, access: Access) -> str | None:
-        if access.stamp[0] < _LARGEST_POINTER and first_bytes(Path(path), len(_LFS_POINTER)) == _LFS_POINTER:
-            return "which is only a pointer into Git LFS. Run `git lfs install` and `git lfs fetch --all`."
-        return None
+        if not ((view := self._view) and is_in(path, view.tree)):
+            return True
+        is_users = not view.is_mounted or view.shows_users(os.path.relpath(path, view.tree))
+        return is_users and not is_in(path, *view.constants)
 
     def _of_working_tree(self, path: str, access: Access) -> str | None:
-        if not (view := self._view):
+        if not self._view:
             return None
-        name = (
-            os.path.relpath(path, view.tree)
-            if is_in(path, view.tree)
-            else _inodes(view.tree).get(access.stamp[2:])
-        )
-        if name is None or _is_dependency(view.tree, os.path.dirname(name)):
-            return None
-        theirs, own = view.tree / name, self._checkout / name
-        is_tracked = name in tracked(view.tree) or name in self._tracked
-        if access.kind == LIST:
-            only_own = (
-                set(os.listdir(own)) - set(os.listdir(theirs)) if own.is_dir() and theirs.is_dir() else ()
-            )
-            differs = any(os.path.normpath(f"{name}/{entry}") in self._tracked for entry in only_own)
-        elif access.kind == LOOK or not access.stamp:
-            differs = is_tracked and own.exists() != bool(access.stamp)
-        elif own.is_file() and theirs.is_file():
-            differs = not filecmp.cmp(theirs, own, shallow=False) and path not in self._written
-        else:
-            differs = is_tracked or is_built(theirs)
-        if not differs:
+        tree = self._view.tree
+        name = os.path.relpath(path, tree) if is_in(path, tree) else _inodes(tree).get(access.stamp[2:])
+        if (
+            name is None
+            or _is_dependency(tree, os.path.dirname(name))
+            or not self._differs(tree, name, access)
+        ):
             return None
         return (
             f"from your working tree, {_SAME} Name it from the repository's root, and have the build make it "
@@ -126,78 +110,41 @@ class Audit:
             "move it into the benchmarks' folder or out of the repository."
         )
 
-    def _of_copy(self, path: str) -> str | None:
-        if name := self.installed.owner_of(path):
-            return f"from the {name} that you have installed, {_SAME} {_OWN_INSTALL}"
-        if is_in(path, *self.installed.editable) and not _is_installed(path):
-            return f"from another clone that you have installed, {_SAME} {_OWN_INSTALL}"
-        return None
+    def _differs(self, tree: Path, name: str, access: Access) -> bool:
+        """Whether the side would have found something else in its own checkout. Input data never does."""
+        theirs, own = tree / name, self._checkout / name
+        if access.kind == LIST:
+            missed = (
+                set(os.listdir(own)) - set(os.listdir(theirs)) if own.is_dir() and theirs.is_dir() else ()
+            )
+            return any(os.path.normpath(f"{name}/{entry}") in self._tracked for entry in missed)
+        is_tracked = name in tracked(tree) or name in self._tracked
+        if access.kind == LOOK or not access.stamp:
+            return is_tracked and own.exists() != bool(access.stamp)
+        if own.is_file() and theirs.is_file():
+            return str(theirs) not in self.outputs.of_runs and not filecmp.cmp(theirs, own, shallow=False)
+        return is_tracked or is_built(theirs)
 
-    def _of_shared_output(self, path: str, access: Access) -> str | None:
-        """A build folder or a compile cache outside the workspace serves both sides."""
-        if path in self.built_outside and path not in self._written:
-            is_intact = is_unchanged(path, self.built_outside[path])
-            return None if is_intact else f"which was overwritten after this side built it. {_OWN_FOLDER}"
-        if _is_installed(path) or not is_built(Path(path)):
-            return None
-        if cache.holds(note := _note_for(path, access.stamp)):
-            return None if note.read_text() == self._name else f"which the other side made. {_OWN_FOLDER}"
-        if path in self._written:
-            return None
-        parts = os.path.relpath(path, Path.home()).split("/") if is_in(path, Path.home()) else [""]
-        folders = {canonicalize_name(part.lstrip(".")) for part in parts[:-1]}
-        if (
-            parts[0].startswith(".")
-            and folders & copies.names_of(self._checkout)
-            and has_gpu_code(Path(path))
-        ):
-            return f"from a cache of this project's, {_SAME} {_OWN_FOLDER}"
-        return None
-
-    def _refuse_namesake(self, who: str, outside: list[str], is_build: bool) -> None:
-        if is_build or not self._namesakes:
-            self._namesakes = copies.Namesakes(self._checkout, self._commit)
-        found = self._namesakes.find(
-            set(outside) - self._written - self.built_outside.keys(), None if is_build else self.read
-        )
-        if is_build:
-            self._namesakes = None
-        if found:
+    def _refuse_namesake(self, who: str, outside: set[str], is_build: bool) -> None:
+        namesakes = self._namesakes or copies.Namesakes(self._checkout, self._commit)
+        self._namesakes = None if is_build else namesakes
+        others = outside - self.outputs.of_runs - self.outputs.of_build.keys()
+        if found := namesakes.find(others, None if is_build else self.read):
             raise ForeignCode(
                 f"{who} used {found[0]}, {_SAME} It is not the commit's own "
                 f"{found[1].relative_to(self._checkout)}. Have the command look in its own checkout first, "
                 "as with PATH, LD_LIBRARY_PATH or -I."
             )
 
-    def _note_outputs(self, who: str, accesses: Sequence[Access], is_build: bool) -> None:
-        """Note in the cache which side made each piece of code outside its workspace."""
-        for path in {access.real for access in accesses if access.kind == WRITE}:
-            if is_in(path, self._state) or self._is_constant(path):
-                continue
-            if not is_build:
-                self._written.add(path)
-            if not _is_installed(path) and os.path.isfile(path) and is_built(Path(path)):
-                self.shares_code, note = True, _note_for(path, Access.reading(path).stamp)
-                if not is_build and cache.holds(note) and note.read_text() != self._name:
-                    raise ForeignCode(f"{who} used {path}, which the other side makes too. {_OWN_FOLDER}")
-                with cache.writing(note) as scratch:
-                    scratch.write_text(self._name)
-
-    @property
-    def _name(self) -> str:
-        return cache.key(str(self._state), self._commit)
-
     @functools.cached_property
-    def _tracked(self) -> frozenset[str]:
-        return tracked.__wrapped__(self._checkout)
+    def _tracked(self) -> set[str]:
+        return set(git.paths(self._checkout, "ls-files", "--recurse-submodules"))
 
 
-def _note_for(path: str, stamp: tuple[int, ...]) -> Path:
-    return cache.entry(".maker", path, stamp[:2])
-
-
-def _is_installed(path: str) -> bool:
-    return "/lib/python" in path or "/site-packages/" in path
+def _of_pointer(path: str, access: Access) -> str | None:
+    if access.stamp[0] < _LARGEST_POINTER and first_bytes(Path(path), len(_LFS_POINTER)) == _LFS_POINTER:
+        return "which is only a pointer into Git LFS. Run `git lfs install` and `git lfs fetch --all`."
+    return None
 
 
 @functools.cache

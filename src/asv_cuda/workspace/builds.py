@@ -64,7 +64,7 @@ def built(subject: Subject, *, anew: bool = False) -> Iterator[Workspace]:
             if not read:
                 (read := _build(workspace, build, deadline)).save(state / trimming.BUILT)
             assert workspace.audit
-            workspace.audit.built_outside = read.outputs
+            workspace.audit.outputs.of_build = read.outputs
             yield workspace
         finally:
             trimming.note_use(state)

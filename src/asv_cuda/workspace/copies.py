@@ -18,11 +18,12 @@ from urllib.parse import unquote, urlparse
 from packaging.utils import canonicalize_name
 
 from .. import git
-from ..toolchain.file_kinds import has_gpu_code
+from ..toolchain.file_kinds import has_gpu_code, is_installed
 from . import python
 
 # A program, or a library of any version. Python's modules, which share names like `_C`, do not match.
 _NATIVE_NAME = re.compile(r"(?!libcupti)(lib.+?(?=\.so(\.|$))|(?!.*\.so$).+)")
+_METADATA = ".dist-info", ".egg-info", "EGG-INFO"
 _AT_ONCE = 1000
 
 
@@ -53,8 +54,9 @@ def names_of(checkout: Path) -> frozenset[str]:
 
 @functools.cache
 def installed(names: frozenset[str], tree: Path, import_paths: tuple[str, ...]) -> Installed:
-    found, patterns = Installed(), ("*.dist-info", "*.egg-info", "EGG-INFO")
-    for metadata in (match for path in import_paths for each in patterns for match in Path(path).glob(each)):
+    found = Installed()
+    entries = ((folder, entry) for folder in import_paths for entry in os.listdir(folder))
+    for metadata in (Path(folder, entry) for folder, entry in entries if entry.endswith(_METADATA)):
         name = (metadata.parent if metadata.name == "EGG-INFO" else metadata).stem.partition("-")[0]
         origin = json.loads(Distribution.at(metadata).read_text("direct_url.json") or "{}")
         source = Path(unquote(urlparse(origin["url"]).path)).resolve() if "dir_info" in origin else None
@@ -105,9 +107,9 @@ class Namesakes:
         versions = {}
         for text in used:
             name = text.rpartition("/")[2]
-            is_installed = "/lib/python" in text  # Its sources are a dependency's, or `Installed` knows them.
             namesakes = self._own.get(_native_name(name) or name)
-            if not namesakes or (is_installed and ".so" not in name):
+            # An installed source is a dependency's, or `Installed` knows it.
+            if not namesakes or (is_installed(text) and ".so" not in name):
                 continue
             owns, path = list(filter(Path.is_file, map(Path, namesakes))), Path(text)
             if not (owns and path.is_file()) or any(filecmp.cmp(path, own, shallow=False) for own in owns):

@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from .. import git, processes
+from ..subjects import snapshot
 from ..toolchain import cache
 from ..toolchain.file_kinds import holds_dependencies
 from .record import is_in
@@ -27,7 +28,7 @@ _MOST_MOUNTS, _LARGEST_COPY = 5000, 1e6
 
 @functools.cache
 def tracked(tree: Path) -> frozenset[str]:
-    return frozenset(git.paths(tree, "ls-files", "--recurse-submodules"))
+    return frozenset([*git.paths(tree, "ls-files", "--recurse-submodules"), *snapshot.new_code.get(tree, ())])
 
 
 @functools.cache
@@ -66,15 +67,8 @@ class View:
         shutil.rmtree(self._folder.parent, ignore_errors=True)
         self._folder.parent.mkdir(parents=True)
         suite = [self._suite[1]] if self._suite else []
-        ours = self._names(
-            [
-                INSTRUMENT,
-                cache.folder(),
-                Path(sys.prefix),
-                Path(tempfile.gettempdir()),
-                self._folder.parent.parent,
-            ]
-        )
+        state = self._folder.parent.parent
+        ours = self._names([INSTRUMENT, state, cache.folder(), Path(sys.prefix), Path(tempfile.gettempdir())])
         self._kept = []
         for name in sorted({*ours, *self._fixed, *self._untracked()}, key=lambda name: name.split("/")):
             if not is_in(name, *self._kept[-1:], *suite):
@@ -82,9 +76,7 @@ class View:
         self.is_mounted = len(self._kept) <= _MOST_MOUNTS and processes.can_mount()
         self._fill("", [name.split("/") for name in (*self._kept, *suite)])
         if self.mounts:
-            self.mounts.write_bytes(
-                b"\0".join(map(os.fsencode, [str(self.tree), str(self._folder), *self._kept]))
-            )
+            self.mounts.write_bytes(os.fsencode("\0".join([str(self.tree), str(self._folder), *self._kept])))
 
     def collect(self) -> None:
         """Move what a command has made at the working tree's path into the checkout."""
@@ -116,29 +108,21 @@ class View:
         inside = (path for path in map(Path.resolve, paths) if self.tree in path.parents)
         return [str(path.relative_to(self.tree)) for path in inside]
 
-    def _untracked(self) -> Iterator[str]:
+    def _untracked(self, folder: str = "") -> Iterator[str]:
         """What git does not track and the checkout lacks, such as input data, and every environment."""
-        files, folders = tracked(self.tree), _tracked_folders(self.tree)
-        waiting = ["."]
-        while waiting:
-            folder = waiting.pop()
-            with contextlib.suppress(OSError):
-                for name in (
-                    f"{folder}/{entry}".removeprefix("./") for entry in os.listdir(self.tree / folder)
-                ):
-                    if name in files or name.endswith("__pycache__"):
-                        continue
-                    theirs, own = self.tree / name, self._checkout / name
-                    if theirs.name == ".git":
-                        yield from (f"{name}/{part}" for part in _SHARED_OF_GIT if (theirs / part).is_dir())
-                    elif name in folders:
-                        waiting.append(name)
-                    elif not os.path.lexists(own) or (
-                        holds_dependencies(theirs) and not (own / ".git").exists()
-                    ):
-                        yield name
-                    elif own.is_dir() and theirs.is_dir() and not theirs.is_symlink():
-                        waiting.append(name)
+        entries = []
+        with contextlib.suppress(OSError):
+            entries = os.listdir(self.tree / folder)
+        for name in {folder + entry for entry in entries if entry != "__pycache__"} - tracked(self.tree):
+            theirs, own = self.tree / name, self._checkout / name
+            if theirs.name == ".git":
+                yield from (f"{name}/{part}" for part in _SHARED_OF_GIT if (theirs / part).is_dir())
+            elif name in _tracked_folders(self.tree):
+                yield from self._untracked(f"{name}/")
+            elif not os.path.lexists(own) or (holds_dependencies(theirs) and not (own / ".git").exists()):
+                yield name
+            elif own.is_dir() and not theirs.is_symlink():
+                yield from self._untracked(f"{name}/")
 
     def _fill(self, name: str, special: list[list[str]]) -> None:
         """`special` has the parts of the paths under `name` that do not come from the checkout."""

@@ -73,7 +73,7 @@ class Workspace:
         """As `start`, for a process that asv starts: its command, its variables and its record."""
         mounts, record = self.view.mounts if self.view else None, None
         environ = dict(self.environ(self.view.lead(environ) if self.view else environ))
-        is_safe = purpose is Run.REPEAT and mounts and self.audit and not self.audit.shares_code
+        is_safe = purpose is Run.REPEAT and mounts and self.audit and not self.audit.outputs.has_code
         if self.audit and purpose is not Run.UNDISTURBED and not is_safe:
             processes.require_tracing()
             record = Record(with_lookups=purpose is Run.BUILD or (purpose is Run.FIRST and not mounts))
@@ -84,7 +84,7 @@ class Workspace:
     def check(self, who: str, record: Record | None, *, is_build: bool = False) -> list[Access]:
         """Raises `ForeignCode` if the process used another copy of the code. Returns what it used."""
         accesses = record.take() if record else []
-        if self.audit:
+        if self.audit and accesses:
             self.audit.check(who, accesses, is_build=is_build)
         return accesses
 

@@ -1,0 +1,60 @@
+"""What a side writes outside its workspace. A build folder or a compile cache there serves both sides."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from ..toolchain import cache
+from ..toolchain.file_kinds import has_gpu_code, is_built, is_installed
+from . import copies
+from .inputs import Stamp, is_unchanged
+from .record import Access
+
+
+class Outputs:
+    """The cache notes which side made each piece of code, so that later commands know it too."""
+
+    def __init__(self, side: str, checkout: Path) -> None:
+        self._side, self._checkout = side, checkout
+        self.of_build: dict[str, Stamp] = {}
+        self.of_runs: set[str] = set()
+        self.has_code = False
+        """Whether it has made code there, which the other side could replace."""
+
+    def add(self, paths: Iterable[str], *, is_build: bool) -> str | None:
+        """Returns one that the other side is making at the same time, if there is one."""
+        for path in paths:
+            if not is_build:
+                self.of_runs.add(path)
+            if not is_installed(path) and os.path.isfile(path) and is_built(Path(path)):
+                self.has_code, note = True, _note_for(path, Access.reading(path).stamp)
+                if not is_build and cache.holds(note) and note.read_text() != self._side:
+                    return path
+                with cache.writing(note) as scratch:
+                    scratch.write_text(self._side)
+        return None
+
+    def objection(self, path: str, access: Access) -> str | None:
+        """Why a program or a benchmark must not read that file."""
+        if path in self.of_build and path not in self.of_runs:
+            is_intact = is_unchanged(path, self.of_build[path])
+            return None if is_intact else "which was overwritten after this side built it."
+        if is_installed(path) or not is_built(Path(path)):
+            return None
+        if cache.holds(note := _note_for(path, access.stamp)):
+            return None if note.read_text() == self._side else "which the other side made."
+        if path not in self.of_runs and self._is_in_projects_cache(Path(path)) and has_gpu_code(Path(path)):
+            return "from a cache of this project's, which is the same for every commit."
+        return None
+
+    def _is_in_projects_cache(self, path: Path) -> bool:
+        """As is ~/.cache/NAME or ~/.NAME, which the user's own runs have filled."""
+        folders = path.parent.relative_to(Path.home()).parts if path.is_relative_to(Path.home()) else ()
+        names = {canonicalize_name(folder.lstrip(".")) for folder in folders}
+        return bool(folders and folders[0].startswith(".") and names & copies.names_of(self._checkout))
+
+
+def _note_for(path: str, stamp: tuple[int, ...]) -> Path:
+    return cache.entry(".maker", path, stamp[:2])
