@@ -56,7 +56,7 @@ def test_a_build_is_reused_only_while_what_it_read_is_the_same(
 
 @pytest.mark.needs("cc", "ccache", "sccache")
 @pytest.mark.parametrize(("tool", "hit"), [("ccache", r"Hits: +1 /"), ("sccache", r"Cache hits +1")])
-def test_a_compiler_cache_hits_across_the_sides(timed, tmp_path, tool, hit):
+def test_a_compiler_cache_hits_across_the_sides(timed, is_mounted, tmp_path, tool, hit):
     timed.write("include/a.h", "#define A 1\n")
     timed.write("a.c", "#include <a.h>\nint a = A;\n")
     timed.commit()
@@ -64,6 +64,15 @@ def test_a_compiler_cache_hits_across_the_sides(timed, tmp_path, tool, hit):
     build = f"{tool} cc -g -I$PWD/include -c $PWD/a.c -o a.o; {tool} --show-stats > {tmp_path}/stats"
     timed.gate("--build", build, *VALUES, env={f"{tool.upper()}_DIR": str(tmp_path / "objects")})
     assert re.search(hit, (tmp_path / "stats").read_text())
+
+
+@pytest.mark.needs("mounts")
+def test_both_sides_build_at_one_path_for_sccache_and_still_get_their_own_files(timed, tmp_path):
+    timed.branch().write("time", "20")
+    timed.commit()
+    build = f"pwd -P >> {tmp_path}/paths; cp time built; ln -s $PWD/built link  # sccache"
+    timed.gate("--build", build, "--run", "sh report.sh cat link", *VALUES[2:], status=1)
+    assert len(set((tmp_path / "paths").read_text().splitlines())) == 1
 
 
 @pytest.mark.parametrize("stage", ["--build", "--run"])

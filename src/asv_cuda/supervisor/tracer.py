@@ -40,9 +40,10 @@ _CALLS = {
 }
 # Each processor's column above, its name to seccomp, and the registers with a call's number and arguments.
 _PROCESSORS = {"x86_64": (0, 0xC000003E, 15, (14, 13, 12, 7)), "aarch64": (1, 0xC00000B7, 8, (0, 1, 2, 3))}
-_CONTINUE, _GET_REGISTERS, _SEIZE, _LISTEN = 7, 0x4204, 0x4206, 0x4208
-_OPTIONS = 0x2 | 0x4 | 0x8 | 0x10 | 0x80 | 0x100000  # Follow forks, threads, execs and seccomp. Die with us.
-_EXECUTED, _FILTERED, _STOPPED = 4, 7, 128
+_CONTINUE, _DETACH, _GET_REGISTERS, _SEIZE, _LISTEN = 7, 17, 0x4204, 0x4206, 0x4208
+_OPTIONS = 0x2 | 0x4 | 0x8 | 0x10 | 0x40 | 0x80 | 0x100000
+"""Follow both kinds of fork, threads, execs, exits and the filter, and kill them all if we die."""
+_EXECUTED, _EXITING, _FILTERED, _STOPPED = 4, 6, 7, 128
 _SECCOMP, _SET_FILTER, _NO_NEW_PRIVILEGES = {"x86_64": 317, "aarch64": 277}, 1, 38
 _KEEP_SPECULATION = 4  # Otherwise a filter turns on mitigations that slow the program.
 _WORKING_DIRECTORY, _LONGEST_PATH = -100, 4096
@@ -94,6 +95,9 @@ class Tracer:
             self._note(*self._named_by(thread))
         elif event == _EXECUTED:  # The kernel itself opens a script's interpreter.
             self._note(READ, _link(b"/proc/%d/exe" % thread))
+        elif event == _EXITING:  # Or its parent could learn of its end before it may reap it.
+            libc.ptrace(_DETACH, thread, None, None)
+            return
         is_paused = event == _STOPPED and number != signal.SIGTRAP
         libc.ptrace(_LISTEN if is_paused else _CONTINUE, thread, None, 0 if event else number)
 

@@ -3,6 +3,8 @@
 import contextlib
 import itertools
 import os
+import re
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -11,7 +13,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from .. import git
+from .. import git, processes
 from ..errors import Problem, ProgramFailure
 from ..machine import gpus, identity
 from ..subjects import snapshot
@@ -47,9 +49,9 @@ def built(subject: Subject, *, anew: bool = False) -> Iterator[Workspace]:
         return
     files = git.paths(repository, "ls-tree", "-r", "--name-only", "--full-tree", commit)
     has_python = any(name.endswith((".py", "pyproject.toml")) for name in files) or "pip " in (build or "")
-    with _claimed(
-        cache.key(str(repository), commit, build, has_python and python.host(), _machine())
-    ) as state:
+    is_at_one_path = bool(build) and _has_sccache(build or "") and processes.can_mount()
+    key = cache.key(str(repository), commit, build, has_python and python.host(), is_at_one_path, _machine())
+    with _claimed(key) as state:
         try:
             root = state / "source" / repository.name
             if not (read := None if anew else Inputs.if_current(state / trimming.BUILT)):
@@ -61,6 +63,9 @@ def built(subject: Subject, *, anew: bool = False) -> Iterator[Workspace]:
                 if has_python:
                     python.create_environment(state / "python")
             workspace = _workspace(repository, commit, root, state)
+            if workspace.view and is_at_one_path:
+                workspace.view.alias = state.parent / "mount-point" / repository.name
+                workspace.view.alias.mkdir(parents=True, exist_ok=True)
             if not read:
                 (read := _build(workspace, build, deadline)).save(state / trimming.BUILT)
             assert workspace.audit
@@ -96,6 +101,12 @@ def _build(workspace: Workspace, command: str | None, deadline: float) -> Inputs
         )
     except ProgramFailure as failure:
         raise ProgramFailure(f"{failure}\nAll that it printed is in {log}.") from None
+
+
+def _has_sccache(build: str) -> bool:
+    """It tells nvcc's steps apart by their absolute paths. Other builds keep a path that Docker can mount."""
+    is_named = any("sccache" in text for text in (build, *os.environ.values()))
+    return (is_named or bool(shutil.which("sccache"))) and not re.search(r"docker|podman", build)
 
 
 def _age_new_files(root: Path) -> None:

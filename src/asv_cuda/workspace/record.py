@@ -30,6 +30,10 @@ class Access(NamedTuple):
         stamp = status.st_size, status.st_mtime_ns, status.st_dev, status.st_ino
         return cls(READ, path, os.path.realpath(path), stamp)
 
+    def moved(self, old: Path, new: Path) -> "Access":
+        path, real = (str(new) + text[len(str(old)) :] if is_in(text, old) else text for text in self[1:3])
+        return self._replace(path=path, real=real)
+
 
 class Record:
     def __init__(self, *, with_lookups: bool) -> None:

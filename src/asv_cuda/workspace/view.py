@@ -45,6 +45,8 @@ class View:
         self._suite: tuple[Path, str] | None = None
         self._kept: list[str] = []
         self.is_mounted = False
+        self.alias: Path | None = None
+        """An empty folder at which to mount the checkout too, so that every side works at one path."""
 
     @property
     def mounts(self) -> Path | None:
@@ -76,7 +78,8 @@ class View:
         self.is_mounted = len(self._kept) <= _MOST_MOUNTS and processes.can_mount()
         self._fill("", [name.split("/") for name in (*self._kept, *suite)])
         if self.mounts:
-            self.mounts.write_bytes(os.fsencode("\0".join([str(self.tree), str(self._folder), *self._kept])))
+            pairs = self.tree, self._folder, self.alias or "", self._checkout
+            self.mounts.write_bytes(os.fsencode("\0".join([*map(str, pairs), *self._kept])))
 
     def collect(self) -> None:
         """Move what a command has made at the working tree's path into the checkout."""
@@ -102,7 +105,9 @@ class View:
 
     def lead(self, environ: Mapping[str, str]) -> dict[str, str]:
         """With `path_to` applied to each variable that is a path, or a list of them."""
-        return {name: ":".join(map(self.path_to, value.split(":"))) for name, value in environ.items()}
+        led = {name: ":".join(map(self.path_to, value.split(":"))) for name, value in environ.items()}
+        led.pop("PYTHONPYCACHEPREFIX", None)  # It keeps bytecode by path, and both sides have the same paths.
+        return led
 
     def _names(self, paths: Iterable[Path]) -> list[str]:
         inside = (path for path in map(Path.resolve, paths) if self.tree in path.parents)

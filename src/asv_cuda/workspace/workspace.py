@@ -77,13 +77,15 @@ class Workspace:
         if self.audit and purpose is not Run.UNDISTURBED and not is_safe:
             processes.require_tracing()
             record = Record(with_lookups=purpose is Run.BUILD or (purpose is Run.FIRST and not mounts))
-            environ |= _for_compiler_caches(self.root, environ)
+            environ |= _for_compiler_caches(self._directory, environ)
         options = (record.path, record.with_lookups) if record else (None, False)
         return processes.supervised(command, mounts, *options), environ, record
 
     def check(self, who: str, record: Record | None, *, is_build: bool = False) -> list[Access]:
         """Raises `ForeignCode` if the process used another copy of the code. Returns what it used."""
         accesses = record.take() if record else []
+        if (alias := self._directory) != self.root:
+            accesses = [access.moved(alias, self.root) for access in accesses]
         if self.audit and accesses:
             self.audit.check(who, accesses, is_build=is_build)
         return accesses
@@ -106,12 +108,12 @@ class Workspace:
         meanwhile: Callable[[], object] = object,
     ) -> list[Access]:
         """In bash, which stops at the first failure. Raises `ProgramFailure` with what it printed."""
-        environ = {**os.environ, **(variables or {}), "PWD": str(self.root)}
-        environ |= {name: str(self.compiled_by(command) / name) for name in COMPILE_CACHES}
         if self.view:
             self.view.refresh()
+        environ = {**os.environ, **(variables or {}), "PWD": str(self._directory)}
+        environ |= {name: str(self.compiled_by(command) / name) for name in COMPILE_CACHES}
         shell = ["bash", "-e", "-o", "pipefail", "-c", command]
-        child, record = self.start(shell, environ, purpose, cwd=self.root, log=log)
+        child, record = self.start(shell, environ, purpose, cwd=self._directory, log=log)
         with child:
             status = child.wait(deadline, meanwhile)
             late = f"`{command}` did not finish in {deadline:g} s. Look for a hang, or raise --timeout."
@@ -120,13 +122,18 @@ class Workspace:
                 self._require_room(child.output())
                 if isinstance(ending := child.ending(), MachineFault):
                     raise ending
-                failure = f"`{command}` failed. {ending}".replace(f"{self.root}/", "")
+                failure = f"`{command}` failed. {ending}".replace(f"{self._directory}/", "")
         accesses = self.check(f"`{command}`", record, is_build=purpose is Run.BUILD)
         if self.view:
             self.view.collect()
         if failure:
             raise ProgramFailure("\n".join([failure, *self._hints(accesses)]))
         return accesses
+
+    @property
+    def _directory(self) -> Path:
+        """Where its commands find the checkout."""
+        return self.view.alias if self.view and self.view.is_mounted and self.view.alias else self.root
 
     def _require_room(self, output: str) -> None:
         folders = self.state, Path(tempfile.gettempdir())
