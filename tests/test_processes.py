@@ -1,9 +1,11 @@
 """Nothing that a benchmark starts outlives its command, and Ctrl-C never looks like a regression."""
 
 import signal
+from pathlib import Path
 
 import pytest
 
+from asv_cuda import processes
 from projects import ASV, ASV_CUDA, is_running, until
 
 SUITE = """
@@ -52,3 +54,13 @@ def test_a_daemon_that_a_benchmark_starts_ends_with_the_command(toy, tmp_path, c
         assert "Traceback" not in process.communicate(timeout=90)[0]
         assert process.returncode == status
     until(lambda: not any(map(is_running, log.read_text().split())))
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_a_recorded_command_and_its_daemon_are_reaped_however_it_ends(tmp_path, is_stopped):
+    (record := tmp_path / "record").touch()
+    script = f"setsid sleep 600 & echo $! > {tmp_path}/pid; {'sleep 600' if is_stopped else ''}"
+    with processes.Child(processes.supervised(["sh", "-c", script], record=str(record)), {}) as child:
+        until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+        assert is_stopped or child.wait(20) == 0
+    assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()

@@ -13,7 +13,18 @@ import pytest
 from asv_cuda.model import Case, Series
 from asv_cuda.plugin.brief import Spread
 from asv_cuda.plugin.run import _changes
-from projects import ASV, PACKAGE, TOY_SUITE, Project, expect, is_running, run, until, without_driver
+from projects import (
+    ASV,
+    PACKAGE,
+    REPORTER,
+    TOY_SUITE,
+    Project,
+    expect,
+    is_running,
+    run,
+    until,
+    without_driver,
+)
 
 TIME = "toy.Toy.track_time"
 
@@ -60,6 +71,14 @@ def test_a_round_is_one_fresh_process_and_gives_one_sample(toy, tmp_path, flags)
     assert seen["a"] == seen["b"] == seen["raw"]
     assert len(seen["count"]) == 1
     assert toy.result("", TIME, "stats_repeat") == [3, 3, 3]
+
+
+def test_the_same_python_measures_the_working_tree_and_its_program(toy):
+    toy.write("benchmarks/here.py", "def track_it(): return 7")
+    toy.write("report.sh", REPORTER)
+    toy.configure(program={"run": "sh report.sh echo 3", "values": "out.json"})
+    output = toy.asv("run", "--python=same", "-b", "here|report")
+    assert re.search(r"track_it +7", output) and re.search(r"track_time\('a'\) +3", output)
 
 
 def test_ordinary_benchmarks_keep_a_process_each(toy):

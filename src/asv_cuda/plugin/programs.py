@@ -72,10 +72,10 @@ def _sources_at(commit: str | None) -> Iterator[list[sources.ProgramSource]]:
         yield sources.of(recipe, workspace, gpu=gpus.measured())
 
 
-def _discover(commits: list[str]) -> list[Series]:
+def _discover(commits: list[str | None]) -> list[Series]:
     failures = []
     for commit in commits[:_TRIES]:
-        log.info(f"Building {commit[:8]}, to find its kernels")
+        log.info(f"Building {commit[:8] if commit else 'the working tree'}, to find its kernels")
         try:
             with _sources_at(commit) as found:
                 # A kernel's own limit is in `limits`, so the series takes the least of them.
@@ -118,14 +118,16 @@ def apply() -> None:
     stock = Benchmarks._disc_benchmarks
 
     def discover(conf: Any, repo: Any, environments: Any, commits: list[str], check: bool) -> Any:
-        _command.repository, _command.recipe = Path(repo._path).resolve(), Recipe.saved_in(vars(conf))
+        # With `--python=same`, asv has no repository, and its only commit is None.
+        _command.repository = Path(getattr(repo, "_path", ".")).resolve()
+        _command.recipe = Recipe.saved_in(vars(conf))
         found = stock(conf, repo, environments, commits, check)
         if not (recipe := _command.recipe):
             return found
         if not gpus.measured() and not all(each.values for each in recipe.commands):
             log.warning(f"No program is timed: {driver.ABSENT}.")
         tip = repo.get_hash_from_name(conf.branches[0])
-        series = _discover(list(dict.fromkeys([*filter(None, commits[:1]), tip, *filter(None, commits)])))
+        series = _discover(list(dict.fromkeys([*commits[:1], tip, *commits])))
         return [*found, *_with_stored([entry_of(each, ROUNDS) for each in series], conf, recipe)]
 
     Benchmarks._disc_benchmarks = staticmethod(discover)

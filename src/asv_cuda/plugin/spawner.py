@@ -19,7 +19,7 @@ from ..errors import ForeignCode, MachineFault, Problem
 from ..model import Case, Cause, Missing, Origin, Outcome, Series, Value
 from ..scheduler.scheduler import Scheduler
 from ..scheduler.side import Samples, Side
-from ..suites.sources import Suite
+from ..suites.sources import Suite, is_rehearsed
 from ..workspace.record import Record
 from ..workspace.workspace import Run
 from . import programs
@@ -68,9 +68,7 @@ class _Commit:
         self._measure(
             {case: rounds for case in cases if self._is_ours(case) and (rounds := self._rounds(case))}
         )
-        timed = [
-            own for case in cases if case.series.origin is Origin.TIMED_CALL and (own := self._own(case))
-        ]
+        timed = [own for case in cases if is_rehearsed(case) and (own := self._own(case))]
         for source in self._suite.sources(timed):
             source.prepare(list(source.cases))
         with self._supervising(Run.FIRST):  # A fork server starts now.

@@ -54,8 +54,13 @@ class Suite:
         return Path(self._caches[series.setup_cache].name)
 
 
+def is_rehearsed(case: Case) -> bool:
+    """asv's own benchmarks often time imports and files, which a record would slow."""
+    return case.series.origin.is_asvs and case.series.is_time
+
+
 def _repeat(case: Case) -> Run:
-    return Run.UNDISTURBED if case.series.origin is Origin.TIMED_CALL else Run.REPEAT
+    return Run.UNDISTURBED if is_rehearsed(case) else Run.REPEAT
 
 
 class _SuiteSource(Source):
@@ -64,11 +69,11 @@ class _SuiteSource(Source):
         self._suite, self._attributes = suite, suite.attributes
 
     def prepare(self, cases: Sequence[Case]) -> None:
-        """Record one call of each `time_*`, so that the calls that are timed need not be."""
+        """Record one call of each case that `is_rehearsed`, so that the calls that are timed need not be."""
         self._attributes = {**self._suite.attributes, **QUICK}
         try:
             for case in cases:
-                if case.series.origin is Origin.TIMED_CALL and case not in self._suite.recorded:
+                if is_rehearsed(case) and case not in self._suite.recorded:
                     self.measure(case)
         finally:
             self._attributes = self._suite.attributes

@@ -32,10 +32,9 @@ def main(caller: str, mounts: str, record: str, with_lookups: str, *command: str
         if tracer:
             tracer.attach(child)
         status = _wait_for(child, tracer)
-    except OSError as error:
+    except OSError as error:  # The kernel kills the child, and all that is traced, when we end.
         sys.exit(f"MachineFault: {command[0]} cannot be run: {error}")
-    finally:
-        _kill_descendants()
+    _kill_descendants(tracer)
     if status < 0:  # End by the same signal, so that the caller can name it.
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with contextlib.suppress(OSError):  # SIGKILL has no handler to reset.
@@ -63,32 +62,33 @@ def _become(command: tuple[str, ...], tracer: Tracer | None, mask: set[int | sig
 def _wait_for(child: int, tracer: Tracer | None) -> int:
     """Returns its exit status, or minus a signal. The deadline is the caller's, which then stops us."""
 
-    def stop(number: int, _: object) -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
-        raise SystemExit(-number)
+    def stop(*_: object) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child, signal.SIGKILL)
 
     for number in _STOPS:
         signal.signal(number, stop)
-    try:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
-        while True:
-            thread, status = os.waitpid(-1, ALL_CHILDREN)
-            if tracer and os.WIFSTOPPED(status):
-                tracer.resume(thread, status)
-            elif thread == child:
-                signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
-                return os.waitstatus_to_exitcode(status)
-    except SystemExit as stopped:
-        return stopped.args[0]
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+    while True:
+        thread, status = os.waitpid(-1, ALL_CHILDREN)
+        if tracer and os.WIFSTOPPED(status):
+            tracer.resume(thread, status)
+        elif thread == child:
+            for number in _STOPS:
+                signal.signal(number, signal.SIG_IGN)
+            return os.waitstatus_to_exitcode(status)
 
 
-def _kill_descendants() -> None:
+def _kill_descendants(tracer: Tracer | None) -> None:
     """The children of each process that is killed become ours, even those in a session of their own."""
     give_up = time.monotonic() + _DEADLINE
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD, *_STOPS})
-    with contextlib.suppress(ChildProcessError):
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
+    with contextlib.suppress(OSError):  # There is no child left.
         while time.monotonic() < give_up:
-            if not os.waitpid(-1, os.WNOHANG | ALL_CHILDREN)[0]:
+            thread, status = os.waitpid(-1, os.WNOHANG | ALL_CHILDREN)
+            if tracer and thread and os.WIFSTOPPED(status):
+                tracer.resume(thread, status)
+            elif not thread:
                 for child in _children():
                     with contextlib.suppress(OSError):
                         os.kill(child, signal.SIGKILL)

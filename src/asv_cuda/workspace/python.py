@@ -98,7 +98,7 @@ def importing(
     CuPy's cache keeps the kernels that include the user's headers under `cupy_key`.
     """
     plan = {
-        "packages": packages,
+        "packages": dict(packages),
         "root": str(root),
         "tree": tree and str(tree),
         "installed": list(map(str, site_packages(environment))) if environment else [],
@@ -106,7 +106,7 @@ def importing(
         "cupy_key": cupy_key,
     }
     path = os.pathsep.join(filter(None, [str(_STARTUP), environ.get("PYTHONPATH")]))
-    return {**environ, "PYTHONPATH": path, "ASV_CUDA_STARTUP": json.dumps(plan)}
+    return {**environ, "PYTHONPATH": path, "ASV_CUDA_STARTUP": ascii(plan)}
 
 
 def site_packages(environment: Path) -> list[Path]:

@@ -1,19 +1,21 @@
 """Have this Python import the commit's packages, and not a copy that the user has installed.
 
-It follows the plan from `python.importing`. It runs in the user's Python, which may be old.
+It follows the plan from `python.importing`. It runs in the user's Python, which may be old, and
+imports nothing whose time the user may be measuring.
 """
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import site
 import sys
-from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 
-_PLAN = json.loads(os.environ.get("ASV_CUDA_STARTUP", "null"))
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+_PLAN = eval(os.environ.get("ASV_CUDA_STARTUP", "None"))
 _CUPYS_COMPILER = "cupy.cuda.compiler"
 _INCLUDED = r'(?m)^(?:-I|--include-path|-isystem|-include|--pre-include)\W*?(\S.*)|#\s*include\s*["<](/.*)'
 _IN_EVERY_KERNEL = r"/cupy/_core/|/nvidia/(cu\d+|cuda_runtime)/include|/cuda[-\d.]*/(targets/[^/]+/)?include"
@@ -36,6 +38,8 @@ class _CommitFirst:
 
 def _keying_cupys_cache(spec: ModuleSpec | None) -> ModuleSpec | None:
     """CuPy knows a header by its path alone, so a kernel with one of the user's is compiled for each side."""
+    import re
+
     if not (spec and spec.loader):
         return spec
     load = spec.loader.exec_module
