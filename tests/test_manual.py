@@ -12,11 +12,13 @@ import pytest
 import recipes
 from projects import ROOT, Project, expect, run, without_driver
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 ENV = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
 # With no GPU these get as far as asking for one, or for the recording that one would have made.
 STOPPED = {
     "asv-cuda gate": (2, "no NVIDIA driver"),
+    "asv-cuda compare": (2, "no NVIDIA driver"),
+    "asv-cuda bisect": (2, "no NVIDIA driver"),
     "asv-cuda latency": (1, "no NVIDIA driver"),
     "asv-cuda calibrate --json": (1, "no NVIDIA driver"),
 }
@@ -41,6 +43,7 @@ def checkout(path):
     project.write("Makefile", (ROOT / "Makefile").read_text())
     project.write("rounds.json", (ROOT / "tests/gate/more_loaded_rounds.json").read_text())
     project.commit()
+    project.git("tag", "v1.4")
     project.branch().commit()
     project.git("fetch", ROOT, "HEAD")
     stored = project.git("commit-tree", "-m", "Results", "FETCH_HEAD:results")
