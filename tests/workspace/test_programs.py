@@ -149,4 +149,8 @@ def test_files_in_git_lfs_are_whole_and_a_pointer_is_refused(timed):
     command = timing("sh -c 'wc -c < input.bin'")
     assert changes(timed.gate(*command, status=1)) == [(1000, 3000)]
     timed.git("lfs", "install", "--local", "--force", "--skip-smudge")
-    assert "only a pointer" in timed.gate("--build", "true", *command, status=2)["output"]
+    assert changes(timed.gate("--build", "true", *command, status=1)) == [(1000, 3000)]
+    (timed.path / ".git/lfs/objects").rename(timed.path / ".git/aside")
+    assert "only a pointer" in timed.gate("--build", ":", *command, status=2)["output"]
+    shutil.copytree(timed.path / ".git/aside", timed.path / ".git/lfs/objects", dirs_exist_ok=True)
+    timed.gate("--build", ":", *command, status=1)

@@ -100,7 +100,7 @@ def test_a_failure_is_the_branchs_only_if_it_repeats_and_the_base_works(
 
 
 def installed(folder, version):
-    packages = Project(folder / "site-packages")
+    packages = Project(folder)
     packages.write("dep.py", "")
     packages.write(f"my_dep-{version}.dist-info/RECORD", "dep.py,,\n")
     return {str(packages.path / "dep.py")}
@@ -134,6 +134,8 @@ def test_a_pin_that_changes_must_be_installed_if_it_is_imported(repository, tmp_
     pins.require_installed(changes, set(), set(), is_suite=False)
     with pytest.raises(Problem, match=f"--build '{cure}"):
         pins.require_installed(changes, old, old, is_suite=False)
+    with pytest.raises(Problem, match="one copy"):
+        pins.require_installed(changes, *[{"/clone/my_dep/__init__.py"}] * 2, is_suite=True)
 
 
 def test_a_bound_that_the_installed_version_meets_is_no_obstacle_and_a_new_pin_is(timed):

@@ -30,7 +30,8 @@ _supervising: list[tuple[Workspace, Run, list[Record]]] = []
 def workspace_of(env: Any) -> Workspace:
     """For the benchmarks of the commit that is installed there."""
     if not (env.can_install_project() and Path(env._build_root, ".git").exists()):
-        return Workspace(Path.cwd(), Path(env._path))
+        here, key = Path.cwd(), uuid.uuid4().hex
+        return Workspace(here, Path(env._path), lambda usual: python.importing(usual, {}, here, cupy_key=key))
     workspace, commit = _isolated(env, env.installed_commit_hash), env.installed_commit_hash
     root, state = workspace.root, workspace.state
     assert workspace.audit

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from ..errors import Problem
@@ -18,7 +19,7 @@ def install(new: Path, site: Path) -> None:
     """Move the files from `new`. After a kill, the next publish finishes the job."""
     wanted = {str(path.relative_to(new)): [_digest(path)] for path in new.rglob("*") if path.is_file()}
     with locked(site, _PATIENCE):
-        listed = _listed(site)
+        listed = _listed(site, wanted)
         ours = {name: digests for name, digests in listed.items() if _digest(site / name) in digests}
         for name in wanted.keys() - ours.keys():
             blockers = (site / parent for parent in Path(name).parents if (site / parent).is_file())
@@ -38,9 +39,9 @@ def install(new: Path, site: Path) -> None:
         _save(site, wanted)
 
 
-def _listed(site: Path) -> dict[str, list[str | None]]:
+def _listed(site: Path, wanted: Collection[str]) -> dict[str, list[str | None]]:
     if not (site / LIST).exists():
-        return {str(path.relative_to(site)): [_digest(path)] for path in _unlisted_site(site)}
+        return {str(path.relative_to(site)): [_digest(path)] for path in _unlisted_site(site, wanted)}
     try:
         listed = dict(json.loads((site / LIST).read_bytes()))
     except (ValueError, TypeError):
@@ -48,22 +49,13 @@ def _listed(site: Path) -> dict[str, list[str | None]]:
     return {name: listed[name] for name in listed if (site / name).resolve().is_relative_to(site)}
 
 
-def _unlisted_site(site: Path) -> list[Path]:
-    """The files of a site of ours that has no list."""
-    signs = {"explorer/data/catalog.js": b"const CATALOG = ", "index.html": b"explore.html"}
-    if not all(
-        (site / name).is_file() and sign in (site / name).read_bytes() for name, sign in signs.items()
-    ):
+def _unlisted_site(site: Path, wanted: Collection[str]) -> list[Path]:
+    """The files of a site of ours that has no list: those that we write today too, and its data."""
+    signs = {"explorer/data/catalog.js": b"const CATALOG = ", "index.html": b'href="regressions.xml"'}
+    if not all(_digest(site / name) and sign in (site / name).read_bytes() for name, sign in signs.items()):
         return []
-    pages = "index.html", "index.json", "explore.html", "favicon.svg", "regressions.json", "regressions.xml"
-    patterns = (
-        *pages,
-        "explorer/**/*.js",
-        "explorer/**/*.css",
-        "explorer/vendor/*/LICENSE",
-        "graphs/**/*.json",
-    )
-    return [path for pattern in patterns for path in site.glob(pattern) if _digest(path)]
+    data = *site.glob("explorer/data/[0-9]*/*.js"), *site.glob("graphs/**/machine-*/**/*.json")
+    return [path for path in (*data, *map(site.joinpath, wanted)) if _digest(path)]
 
 
 def _digest(path: Path) -> str | None:

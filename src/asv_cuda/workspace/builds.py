@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import Timeout
 
 from .. import git, processes
-from ..errors import Problem, ProgramFailure
+from ..errors import ForeignCode, Problem, ProgramFailure
 from ..machine import gpus, identity
 from ..subjects import snapshot
 from ..subjects.recipe import Recipe
@@ -71,6 +71,9 @@ def built(subject: Subject, *, anew: bool = False) -> Iterator[Workspace]:
             assert workspace.audit
             workspace.audit.outputs.of_build = read.outputs
             yield workspace
+        except ForeignCode:  # Its cure may be in git's settings, which no record shows.
+            (state / trimming.BUILT).unlink(missing_ok=True)
+            raise
         finally:
             trimming.note_use(state)
 

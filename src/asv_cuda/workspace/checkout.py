@@ -1,5 +1,6 @@
 """Check a commit out in a folder of its own, with its submodules and its files in Git LFS."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -41,6 +42,9 @@ def _switch(repository: Path, commit: str, folder: Path) -> None:
         shutil.rmtree(folder / path, ignore_errors=True)
     _do(folder, "checkout", "--quiet", "--force", "--detach", commit)
     _do(folder, "clean", "--quiet", "-ffdx")
+    if (folder / ".git/lfs").exists():  # With `--skip-smudge`, this takes what the user has pulled.
+        with contextlib.suppress(Problem):
+            _do(folder, "lfs", "checkout")
     if (folder / ".gitmodules").exists():
         _add_submodules(repository, folder)
 

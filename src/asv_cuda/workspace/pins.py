@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +11,11 @@ from packaging.utils import canonicalize_name
 
 from .. import git
 from ..errors import Problem
+from ..toolchain.file_kinds import is_installed
 from . import copies
 
 _LISTS = re.compile(
-    r"(?!(docs?|examples?)/)(.*/)?([^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/.*\.(txt|in)"
+    r"(?!(docs?|examples?)/)(.*/)?([^/]*(req|dep|constraint|pin)[^/]*\.(txt|in)|requirements/.*\.(txt|in)"
     r"|pyproject\.toml|setup\.(py|cfg)|(uv|poetry|pdm)\.lock|pylock[^/]*\.toml|pixi\.toml|Pipfile(\.lock)?"
     r"|environment[^/]*\.ya?ml)"
 )
@@ -36,6 +37,11 @@ class Change(NamedTuple):
     after: set[str]
 
 
+class _Copy(NamedTuple):
+    path: Path
+    version: str
+
+
 def changed(repository: Path, base: str, head: str) -> dict[str, list[Change]]:
     """By the package's name."""
     found = defaultdict(list)
@@ -53,26 +59,20 @@ def require_installed(
     changes: Mapping[str, list[Change]], base: Collection[str], head: Collection[str], *, is_suite: bool
 ) -> None:
     """`base` and `head` are the files that each side has read."""
-    old, new = (dict(_imported(changes, read)) for read in (base, head))
+    old, new = (_imported(changes, read) for read in (base, head))
     for name in sorted(old.keys() & new.keys()):
-        version = old[name].stem.partition("-")[2]
-        for file, before, after in changes[name] if old[name].name == new[name].name else ():
-            is_address = any(not re.match(r"[\d=<>~!^]", pin) for pin in before | after)
-            if (
-                old[name] == new[name]
-                if is_address
-                else not (_allows(before, version) and _allows(after, version))
-            ):
+        for file, before, after in changes[name]:
+            has_versions = old[name].version and all(re.match(r"[\d=<>~!^]", pin) for pin in before | after)
+            if has_versions:
+                is_met = _allows(before, old[name].version) and _allows(after, new[name].version)
+                is_untested = old[name].version == new[name].version and not is_met
+            else:
+                is_untested = old[name] == new[name]
+            if is_untested:
                 pins = " to ".join(" or ".join(sorted(side)) or "none" for side in (before, after))
-                command = _installing(file)
-                cure = (
-                    f'Add "python -m {command}" to "install_command".'
-                    if is_suite and command.startswith("pip")
-                    else f"Have each side install its own: --build '{command}'"
-                )
                 raise Problem(
                     f"The branch changes the pin of {name} in {file} from {pins}, but both sides imported "
-                    f"{name} {version}. {cure}"
+                    f"{old[name].version or 'one copy'}. {_cure(file, is_suite)}"
                 )
 
 
@@ -84,14 +84,24 @@ def _pins(text: str) -> defaultdict[str, set[str]]:
     return found
 
 
-def _imported(names: Collection[str], read: Collection[str]) -> Iterator[tuple[str, Path]]:
-    """Those of the packages whose code was read, each with the folder of its metadata."""
-    folders = {match[0] for path in read if (match := re.match(r".*/(site|dist)-packages(?=/)", path))}
-    for metadata in (match for folder in folders for match in Path(folder).glob("*.dist-info")):
-        if (name := canonicalize_name(metadata.stem.partition("-")[0])) in names and any(
-            str(metadata.parent / path) in read for path in copies.contents(metadata)
-        ):
-            yield name, metadata
+def _imported(names: Collection[str], read: Collection[str]) -> dict[str, _Copy]:
+    """Those of the packages whose code was read."""
+    modules = [Path(path) for path in read if path.endswith((".py", ".so"))]
+    found = {}
+    for module in modules:  # One may have no metadata beside it, as after an editable install.
+        name = str(canonicalize_name(module.parent.name if module.stem == "__init__" else module.stem))
+        if name in names and not is_installed(str(module)):
+            found[name] = _Copy(module, "")
+    folders = {
+        folder for parent in {module.parent for module in modules} for folder in (parent, *parent.parents)
+    }
+    for metadata in (match for folder in folders for match in folder.glob("*.[de]*-info")):
+        name, version, *_ = *metadata.stem.split("-"), ""
+        if canonicalize_name(name) in names:
+            paths = (metadata.parent / path for path in copies.contents(metadata))
+            if any(str(path) in read or path in folders for path in paths):
+                found[canonicalize_name(name)] = _Copy(metadata, version)
+    return found
 
 
 def _allows(pins: set[str], version: str) -> bool:
@@ -106,6 +116,14 @@ def _allows(pins: set[str], version: str) -> bool:
         except (InvalidSpecifier, ValueError):
             continue
     return not pins
+
+
+def _cure(file: str, is_suite: bool) -> str:
+    command = _installing(file)
+    if is_suite:
+        start = "python -m" if command.startswith("pip ") else "/usr/bin/env"
+        return f'Add "{start} {command}" to "install_command" in asv.conf.json.'
+    return f"Have each side install its own: --build '{command}'"
 
 
 def _installing(file: str) -> str:

@@ -138,7 +138,7 @@ class Workspace:
     def _require_room(self, output: str) -> None:
         folders = self.state, Path(tempfile.gettempdir())
         if any(sign in output for sign in _FULL_DISK) or any(
-            shutil.disk_usage(each).free < _LEAST_ROOM for each in folders
+            shutil.disk_usage(folder).free < _LEAST_ROOM for folder in folders
         ):
             raise MachineFault(
                 f"A disk is full. Make room in {folders[0].parent} and {folders[1]}, "
