@@ -36,8 +36,8 @@ def record(
         raise Problem("None of the chosen cases is both gated and timed. Widen --bench.")
     return {
         "paired": True,
-        "disturbed": [bool(watch.disturbances(each)) for each in seen for _ in sides],
-        "disturbances": watch.disturbances([each for conditions in seen for each in conditions]),
+        "disturbed": [bool(watch.disturbances(conditions)) for conditions in seen for _ in sides],
+        "disturbances": watch.disturbances([process for conditions in seen for process in conditions]),
         "cases": [
             {
                 "case": str(case),

@@ -4,8 +4,7 @@ import signal
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,9 +13,6 @@ from ..model import Judgement, Verdict
 from ..report import as_json, markdown, terminal
 from ..report.report import Report
 from . import output, recipes
-
-if TYPE_CHECKING:
-    from ..comparing.compare import Options
 
 _StaticOnly = Annotated[bool, typer.Option("--static-only", help="Only the series that need no GPU.")]
 _EveryKind = Annotated[
@@ -35,34 +31,45 @@ _Config = Annotated[
 ]
 
 
-def gate(
-    base: Annotated[str, typer.Argument(metavar="BASE", help="The branch that HEAD will be merged into.")],
-    head: Annotated[
-        str | None,
-        typer.Argument(metavar="[HEAD]", help="The branch to judge. By default, the working tree."),
-    ] = None,
-    build: recipes.BuildOption = None,
-    run: recipes.RunOption = None,
-    values: recipes.ValuesOption = None,
-    binaries: recipes.BinariesOption = None,
-    timeout: recipes.TimeoutOption = None,
-    limit: recipes.LimitOption = None,
-    static_only: _StaticOnly = False,
-    every_kind: _EveryKind = None,
-    bench: output.BenchOption = None,
-    markdown_file: _Markdown = None,
-    json_file: output.JsonOption = None,
-    config: _Config = None,
-) -> None:
-    """Compare HEAD with its merge base. Exits 0 to pass, 1 on a regression, and 2 with no verdict."""
-    recipe = recipes.of(build, run, values, binaries, timeout, limit)
-    report = _run(
-        lambda commands, options: commands.gate(base, head, recipe, config, options),
-        bench,
-        static_only,
-        every_kind,
-    )
-    _finish(report, markdown_file, json_file)
+def _for_commits(name: str, first: Any, second: Any, help: str) -> Callable[..., None]:
+    """The command that takes two commits, which `first` and `second` describe, and the gate's options."""
+
+    def command(
+        base: Annotated[str, first],
+        head: Annotated[str | None, second] = None,
+        build: recipes.BuildOption = None,
+        run: recipes.RunOption = None,
+        values: recipes.ValuesOption = None,
+        binaries: recipes.BinariesOption = None,
+        timeout: recipes.TimeoutOption = None,
+        limit: recipes.LimitOption = None,
+        static_only: _StaticOnly = False,
+        every_kind: _EveryKind = None,
+        bench: output.BenchOption = None,
+        markdown_file: _Markdown = None,
+        json_file: output.JsonOption = None,
+        config: _Config = None,
+    ) -> None:
+        recipe = recipes.of(build, run, values, binaries, timeout, limit)
+        report = _run(name, (base, head, recipe, config), bench, static_only, every_kind)
+        _finish(report, markdown_file, json_file)
+
+    command.__name__, command.__doc__ = name, help
+    return command
+
+
+gate = _for_commits(
+    "gate",
+    typer.Argument(metavar="BASE", help="The branch that HEAD will be merged into."),
+    typer.Argument(metavar="[HEAD]", help="The branch to judge. By default, the working tree as it is."),
+    "Compare HEAD with its merge base. Exits 0 to pass, 1 on a regression, and 2 with no verdict.",
+)
+bisect = _for_commits(
+    "bisect",
+    typer.Argument(metavar="GOOD", help="A commit that is fast."),
+    typer.Argument(metavar="[BAD]", help="A later one that is slow. By default, HEAD."),
+    "Find the first slow commit. Exits 1 with its report, 0 if nothing is slower, and 2 with no verdict.",
+)
 
 
 def compare(
@@ -80,46 +87,17 @@ def compare(
 ) -> None:
     """Compare two commands, in the working directory. Needs no git repository, and exits as the gate does."""
     recipe = recipes.of(build, None, values, binaries, timeout, limit)
-    report = _run(
-        lambda commands, options: commands.commands(base, head, recipe, options), bench, static_only
-    )
-    _finish(report, markdown_file, json_file)
-
-
-def bisect(
-    good: Annotated[str, typer.Argument(metavar="GOOD", help="A commit that is fast.")],
-    bad: Annotated[str, typer.Argument(metavar="BAD", help="A later one that is slow.")] = "HEAD",
-    build: recipes.BuildOption = None,
-    run: recipes.RunOption = None,
-    values: recipes.ValuesOption = None,
-    binaries: recipes.BinariesOption = None,
-    timeout: recipes.TimeoutOption = None,
-    limit: recipes.LimitOption = None,
-    static_only: _StaticOnly = False,
-    every_kind: _EveryKind = None,
-    bench: output.BenchOption = None,
-    markdown_file: _Markdown = None,
-    json_file: output.JsonOption = None,
-    config: _Config = None,
-) -> None:
-    """Find the first slow commit. Exits 1 with its report, 0 if nothing is slower, and 2 with no verdict."""
-    recipe = recipes.of(build, run, values, binaries, timeout, limit)
-    report = _run(
-        lambda commands, options: commands.bisect(good, bad, recipe, config, options),
-        bench,
-        static_only,
-        every_kind,
-    )
-    _finish(report, markdown_file, json_file)
+    _finish(_run("two_commands", (base, head, recipe), bench, static_only), markdown_file, json_file)
 
 
 def _run(
-    command: Callable[[ModuleType, "Options"], Report],
+    name: str,
+    arguments: tuple[object, ...],
     patterns: list[str] | None,
     static_only: bool,
     every_kind: bool | None = None,
 ) -> Report:
-    """Whatever stops it gives no verdict. Left to Python it would exit 1, which means a regression."""
+    """Call that function of `commands`. What stops it gives no verdict, since 1 means a regression."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from ..comparing import commands, suites  # They import asv, which the other commands do without.
@@ -132,7 +110,7 @@ def _run(
             patterns=patterns,
             static_only=static_only,
         )
-        return command(commands, options)
+        return getattr(commands, name)(*arguments, options)
     except ImportError as error:
         cause = f"asv cannot be imported ({error}). Install asv-cuda again."
     except (Problem, OSError) as problem:

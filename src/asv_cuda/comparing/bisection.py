@@ -155,8 +155,8 @@ def _without_culprit(report: Report) -> Report:
     if report.judgement.verdict is Verdict.PASS:
         return replace(report, conclusions=["Nothing is slower, so there is no commit to look for."])
     findings = [
-        replace(each, verdict=Verdict.NONE) if each.verdict is Verdict.FAIL else each
-        for each in report.judgement.findings
+        replace(finding, verdict=Verdict.NONE) if finding.verdict is Verdict.FAIL else finding
+        for finding in report.judgement.findings
     ]
     doubts = [*report.judgement.inconclusive, "Nothing is surely slower, so no commit was looked for."]
     return replace(report, judgement=Judgement(findings, doubts))

@@ -33,7 +33,7 @@ def gate(base: str, head: str | None, recipe: Recipe, config: Path | None, optio
     return replace(report, base_role="Merge base with", warnings=warnings + report.warnings)
 
 
-def commands(first: str, second: str, recipe: Recipe, options: Options) -> Report:
+def two_commands(first: str, second: str, recipe: Recipe, options: Options) -> Report:
     """`recipe` has one report and one glob for both, or one for each. Its build runs once, for both."""
     if len(recipe.values) > 2 or len(recipe.binaries) > 2:
         raise Problem("Give --values and --binaries once for both commands, or twice, once for each.")
@@ -43,10 +43,10 @@ def commands(first: str, second: str, recipe: Recipe, options: Options) -> Repor
     return compare(Subject(first, recipe=base.checked()), Subject(second, recipe=head.checked()), options)
 
 
-def bisect(good: str, bad: str, recipe: Recipe, config: Path | None, options: Options) -> Report:
+def bisect(good: str, bad: str | None, recipe: Recipe, config: Path | None, options: Options) -> Report:
     """As in history, the working tree's recipe measures every commit."""
     project, repository, warnings = _find_project(recipe, config)
-    old, new = revisions.sides(repository, good, bad)
+    old, new = revisions.sides(repository, good, bad or "HEAD")
     chosen = recipe.over(project.recipe()) if project else recipe
     report = Bisection(repository, chosen, replace(options, project=project, retries=False)).run(old, new)
     return replace(report, warnings=warnings + report.warnings)

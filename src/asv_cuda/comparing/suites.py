@@ -91,16 +91,16 @@ class _Commit:
                 raise Problem(f"{name} cannot be imported on the branch:\n{cause}")
             # A suite that was broken on the base must not block its fix.
             warnings.append(f"{name} cannot be imported on the base, so it has no cases there:\n{cause}")
-        cases = [scope.cases(each, self.settings) for each in listings]
+        cases = [scope.cases(listing, self.settings) for listing in listings]
         suites = (Suite(interpreter, scope.attributes) for interpreter in interpreters)
         sources = [source for suite, own in zip(suites, cases, strict=True) for source in suite.sources(own)]
         if not (self.is_base or scope.gates_stock) and (
-            left_out := sum(each.origin.is_asvs for each in listings[0].series)
+            left_out := sum(series.origin.is_asvs for series in listings[0].series)
         ):
             warnings.append(
                 f"{count(left_out, 'benchmark')} of asv's own kinds left out. --all gates them too."
             )
-        has_times = scope.gates_stock and any(each.origin is Origin.TIMED_CALL for each in listing.series)
+        has_times = scope.gates_stock and any(series.origin is Origin.TIMED_CALL for series in listing.series)
         if has_times and not (self.is_base or interpreters[0].has_instrument):
             warnings.append(
                 "The time_* benchmarks ran one after the other, which is noisier. "
@@ -129,7 +129,7 @@ def prepare(
         _Commit(project, str(head.commit), is_base=False),
     )
     if scope.gates_stock is None:  # A branch cannot turn it off for itself.
-        scope = replace(scope, gates_stock=any(each.settings.gates_all for each in (project, old, new)))
+        scope = replace(scope, gates_stock=any(source.settings.gates_all for source in (project, old, new)))
     shared, name, working = project.suite, None, _digest(project.suite)
     if new.suite and new.digest and working != new.digest and working in (None, old.digest):
         shared, name = new.suite, new.suite_name
@@ -160,7 +160,7 @@ def _listings(base: Interpreter, head: Interpreter) -> list[Listing]:
     """Both at once, and again in turn after any trouble: an import may need the GPU or a file to itself."""
     with contextlib.suppress(Problem), base.begin_listing() as old, head.begin_listing() as new:
         found = [old(), new()]
-        if not any(each.broken for each in found):
+        if not any(listing.broken for listing in found):
             return found
     return [base.listing(), head.listing()]
 

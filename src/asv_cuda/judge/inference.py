@@ -64,14 +64,14 @@ def compare(design: Design, before: Array, after: Array) -> Changes:
     takes one round, and more only if it seems to have moved.
     """
     flip, limits, least = design.higher_is_better, design.limits, design.least_rounds
-    cheap, dear = np.where(flip[:, None], after, before), np.where(flip[:, None], before, after)
+    baseline, candidate = np.where(flip[:, None], after, before), np.where(flip[:, None], before, after)
     is_watched, rounds = design.gated | design.control, np.isfinite(before).sum(axis=1)
     among = max(1, design.among)
-    worse = _worsening(cheap, dear, among)
+    worse = _worsening(baseline, candidate, among)
     is_worse, is_better = is_past(worse.estimate, limits), worse.estimate < -limits / (1 + limits)
     # The first rounds picked the suspect, so they are biased against it: the later ones must agree alone.
-    fresh = _worsening(cheap[:, least:], dear[:, least:], among).estimate
-    steps = relative(dear - cheap, cheap)
+    fresh = _worsening(baseline[:, least:], candidate[:, least:], among).estimate
+    steps = relative(candidate - baseline, baseline)
     is_slower = (
         worse.is_sure & is_past(fresh, limits) & _most_agree(is_past(steps, limits[:, None] / 2), rounds)
     )
@@ -88,7 +88,9 @@ def compare(design: Design, before: Array, after: Array) -> Changes:
     )
 
     most = np.select([design.gated, design.control], [MOST_ROUNDS, _ROUNDS_TO_BLAME], _ROUNDS_TO_SHOW)
-    estimate, *ends = (np.where(flip, _as_change_of_rate(each, dear, cheap), each) for each in worse[:3])
+    estimate, *ends = (
+        np.where(flip, _as_change_of_rate(each, candidate, baseline), each) for each in worse[:3]
+    )
     return Changes(
         status, estimate, np.fmin(*ends), np.fmax(*ends), (status == Status.NOISY) & (rounds < most)
     )
@@ -115,21 +117,21 @@ def _most_agree(agrees: Array, rounds: Array) -> Array:
     return bdtrc(agrees.sum(axis=1) - 1, rounds, 0.25) <= _TWO_LEVELS
 
 
-def _worsening(cheap: Array, dear: Array, among: int) -> _Worsening:
+def _worsening(baseline: Array, candidate: Array, among: int) -> _Worsening:
     """A trimmed mean of the rounds' log ratios, so that one disturbed process decides nothing.
 
     Values that are not all positive have no ratio, so there it is of their differences.
     """
     from scipy.special import stdtrit  # Here, since the other commands need not pay for the import.
 
-    estimate, low, high = np.full((3, len(cheap)), np.nan)
-    found = _Worsening(estimate, low, high, np.zeros(len(cheap), bool))
-    counts = np.isfinite(cheap).sum(axis=1)
-    if cheap.size:  # One round has no interval.
-        estimate[counts == 1] = relative(dear - cheap, cheap)[counts == 1, 0]
+    estimate, low, high = np.full((3, len(baseline)), np.nan)
+    found = _Worsening(estimate, low, high, np.zeros(len(baseline), bool))
+    counts = np.isfinite(baseline).sum(axis=1)
+    if baseline.size:  # One round has no interval.
+        estimate[counts == 1] = relative(candidate - baseline, baseline)[counts == 1, 0]
     for count in np.unique(counts[counts > 1]):
         rows = counts == count
-        old, new = cheap[rows, :count], dear[rows, :count]
+        old, new = baseline[rows, :count], candidate[rows, :count]
         is_positive = ((old > 0) & (new > 0)).all(axis=1)
         steps = new - old
         steps[is_positive] = np.log(new[is_positive] / old[is_positive])
@@ -137,9 +139,9 @@ def _worsening(cheap: Array, dear: Array, among: int) -> _Worsening:
         centre, freedom = kept.mean(axis=1), kept.shape[1] - 1
         winsorised = np.clip(steps, kept[:, :1], kept[:, -1:])
         error = np.sqrt(winsorised.var(axis=1) * count / (freedom * (freedom + 1)))  # Yuen's
-        margin, baseline = -stdtrit(freedom, 0.025) * error, np.median(old, axis=1)
+        margin, level = -stdtrit(freedom, 0.025) * error, np.median(old, axis=1)
         for column, step in zip(found[:3], (centre, centre - margin, centre + margin), strict=True):
-            column[rows] = np.where(is_positive, np.expm1(np.minimum(step, 50)), relative(step, baseline))
+            column[rows] = np.where(is_positive, np.expm1(np.minimum(step, 50)), relative(step, level))
         found.is_sure[rows] = np.abs(centre) > -stdtrit(freedom, _FALSE_ALARMS / among) * error
     return found
 

@@ -15,8 +15,8 @@ def relative(difference: Any, baseline: Any) -> Any:
 
 def worsening(before: Any, after: Any, higher_is_better: bool = False) -> Any:
     """The relative rise of a cost. A rate counts as the time that it stands for, so half the rate is 1."""
-    cheap, dear = (after, before) if higher_is_better else (before, after)
-    return relative(dear - cheap, cheap)
+    baseline, candidate = (after, before) if higher_is_better else (before, after)
+    return relative(candidate - baseline, baseline)
 
 
 def is_past(worse_by: Any, limit: Any) -> Any:

@@ -51,11 +51,11 @@ def tests(
     before: Any, after: Any, error_before: Any, error_after: Any, limit: float, higher_is_better: bool = False
 ) -> tuple[Any, Any, Any]:
     """Whether it is worse, whether it is better, and whether it is within its limit."""
-    cheap, dear = (after, before) if higher_is_better else (before, after)
-    rise, error = dear - cheap, np.hypot(error_before, error_after)
-    worse = is_past(relative(rise, cheap), limit) & (rise > SURE * error)
-    better = is_past(relative(-rise, dear), limit) & (-rise > SURE * error)
-    within = np.isfinite(rise + error) & ~is_past(relative(rise + LIKELY * error, cheap), limit)
+    baseline, candidate = (after, before) if higher_is_better else (before, after)
+    rise, error = candidate - baseline, np.hypot(error_before, error_after)
+    worse = is_past(relative(rise, baseline), limit) & (rise > SURE * error)
+    better = is_past(relative(-rise, candidate), limit) & (-rise > SURE * error)
+    within = np.isfinite(rise + error) & ~is_past(relative(rise + LIKELY * error, baseline), limit)
     return worse, better, within
 
 

@@ -58,9 +58,9 @@ class Judge:
             else:
                 found = _on_one_side(pair) if _is_optional_and_missing(pair) else _without_values(pair)
             if finding := _with_declarations(pair, found):
-                warnings = next((each.warnings for each in pair.head.values if each.warnings), ())
+                warnings = next((value.warnings for value in pair.head.values if value.warnings), ())
                 findings.append(_with_trailers(replace(finding, warnings=warnings), accepting))
-        inconclusive += _undecided([each for each in findings if each.verdict is Verdict.NONE])
+        inconclusive += _undecided([finding for finding in findings if finding.verdict is Verdict.NONE])
         if not _compares_anything(pairs):
             inconclusive.append("Nothing was compared: no gated case has a value on both sides.")
         return Judgement(findings, inconclusive, trailers.unused(accepting, [pair.case for pair in pairs]))
@@ -105,14 +105,14 @@ class Judge:
         """Trouble on the machine excuses a time, but not a count, a wrong result or a lost case."""
         is_gated, is_whole = found.case.is_gated, found.rounds >= self._least_rounds(pair)
         note = next(
-            (f"the base gave no value in one process: {each.reason}" for each in pair.base.misses), None
+            (f"the base gave no value in one process: {miss.reason}" for miss in pair.base.misses), None
         )
         if is_gated and found.status is Status.SLOWER and is_whole:
             return replace(found, note=note, verdict=Verdict.NONE if excused else Verdict.FAIL)
         if miss := pair.head.failure or next(iter(pair.head.misses), None):
             return replace(found, note=f"the branch gave no value in one process: {miss.reason}")
         if is_gated and not is_whole:
-            reason = "".join(f": {each.reason}" for each in pair.base.misses[:1])
+            reason = "".join(f": {miss.reason}" for miss in pair.base.misses[:1])
             return replace(found, status=Status.NOISY, note=f"the base gave too few values{reason}")
         if not is_gated or found.status in (Status.UNCHANGED, Status.FASTER):
             return replace(found, note=note, verdict=Verdict.PASS)
@@ -190,7 +190,7 @@ def _samples(pairs: Sequence[Pair]) -> tuple[inference.Array, inference.Array]:
 
 
 def _median(record: Record) -> float | None:
-    return statistics.median(each.number for each in record.values) if record.values else None
+    return statistics.median(value.number for value in record.values) if record.values else None
 
 
 def _details(pair: Pair) -> Mapping[Detail, Mapping[str, tuple[float, float]]]:
@@ -234,7 +234,7 @@ def _by_medians(pair: Pair, limit: float) -> Finding:
 
 def _launches(pair: Pair) -> tuple[float, float] | None:
     before, after = (
-        statistics.median([each.launches or 0 for each in side.values] or [0])
+        statistics.median([value.launches or 0 for value in side.values] or [0])
         for side in (pair.base, pair.head)
     )
     return (before, after) if before or after else None
@@ -320,8 +320,8 @@ def _with_trailers(finding: Finding, accepting: Sequence[Trailer]) -> Finding:
 
 
 def _undecided(findings: Sequence[Finding]) -> list[str]:
-    noisy = sum(each.status is Status.NOISY for each in findings)
-    failing = sum(each.status not in (Status.NOISY, Status.SLOWER) for each in findings)
+    noisy = sum(finding.status is Status.NOISY for finding in findings)
+    failing = sum(finding.status not in (Status.NOISY, Status.SLOWER) for finding in findings)
     return [
         *[f"{noisy} case(s) may be past their limit, but are too noisy to say."] * bool(noisy),
         *[f"{failing} case(s) gave no value in some processes, and not surely through the branch."]

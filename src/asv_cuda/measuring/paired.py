@@ -1,4 +1,4 @@
-"""Time something on the host beside a control, so that the host's moods cancel."""
+"""Time something on the host beside a control, so that drift in the host's speed affects both equally."""
 
 import gc
 import random

@@ -70,11 +70,11 @@ class Judgement:
 
     @property
     def blamed(self) -> list[Finding]:
-        return [each for each in self.findings if each.verdict is Verdict.FAIL]
+        return [finding for finding in self.findings if finding.verdict is Verdict.FAIL]
 
     @property
     def verdict(self) -> Verdict:
-        verdicts = {each.verdict for each in self.findings}
+        verdicts = {finding.verdict for finding in self.findings}
         if Verdict.FAIL in verdicts:
             return Verdict.FAIL
         return Verdict.PASS if verdicts == {Verdict.PASS} and not self.inconclusive else Verdict.NONE

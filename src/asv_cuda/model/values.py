@@ -63,11 +63,11 @@ class Record:
 
     @functools.cached_property
     def values(self) -> list[Value]:
-        return [each for each in self.outcomes if isinstance(each, Value)]
+        return [outcome for outcome in self.outcomes if isinstance(outcome, Value)]
 
     @functools.cached_property
     def misses(self) -> list[Missing]:
-        return [each for each in self.outcomes if isinstance(each, Missing)]
+        return [outcome for outcome in self.outcomes if isinstance(outcome, Missing)]
 
     @property
     def failure(self) -> Missing | None:

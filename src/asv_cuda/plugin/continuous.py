@@ -130,18 +130,18 @@ def _run(conf: Any, branch: str | None = None, base: str | None = None, **option
 
 def _conclude(judgements: list[Judgement]) -> Verdict:
     """As in asv, a case that fails on either side gives 2."""
-    findings = [finding for each in judgements for finding in each.findings]
-    verdicts = {each.verdict for each in judgements}
-    has_failures = any(each.failed or each.failed_on_base for each in findings)
+    findings = [finding for judgement in judgements for finding in judgement.findings]
+    verdicts = {judgement.verdict for judgement in judgements}
+    has_failures = any(finding.failed or finding.failed_on_base for finding in findings)
     if has_failures or (Verdict.NONE in verdicts and Verdict.FAIL not in verdicts):
         color_print("NO VERDICT.", "red")
         return Verdict.NONE
     if Verdict.FAIL in verdicts:
         color_print("SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY.\nPERFORMANCE DECREASED.", "red")
         return Verdict.FAIL
-    if any(each.accepted for each in findings):
+    if any(finding.accepted for finding in findings):
         color_print("SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY, AND A TRAILER ACCEPTS THAT.", "green")
-    elif any(each.status is Status.FASTER and each.case.is_gated for each in findings):
+    elif any(finding.status is Status.FASTER and finding.case.is_gated for finding in findings):
         color_print("SOME BENCHMARKS HAVE CHANGED SIGNIFICANTLY.\nPERFORMANCE INCREASED.", "green")
     else:
         color_print("BENCHMARKS NOT SIGNIFICANTLY CHANGED.", "green")

@@ -96,8 +96,8 @@ def _with_stored(entries: list[dict[str, Any]], conf: Any, recipe: Recipe) -> li
     """Keep the cases that other commits or other GPUs have had, or their history would leave the site."""
     path = Path(Benchmarks.get_benchmark_file_path(conf.results_dir))
     stored = util.load_json(path, api_version=Benchmarks.api_version) if path.exists() else {}
-    versions = {f"run.{each.label}.": each.text for each in recipe.commands}
-    found = {each["name"]: each for each in entries}
+    versions = {f"run.{command.label}.": command.text for command in recipe.commands}
+    found = {entry["name"]: entry for entry in entries}
     for name, old in stored.items():
         is_current = versions.get(name.rpartition("track_")[0]) == old.get("version") or (
             name.startswith("binaries.") and recipe.binaries
@@ -124,7 +124,7 @@ def apply() -> None:
         found = stock(conf, repo, environments, commits, check)
         if not (recipe := _command.recipe):
             return found
-        if not gpus.measured() and not all(each.values for each in recipe.commands):
+        if not gpus.measured() and not all(command.values for command in recipe.commands):
             log.warning(f"No program is timed: {driver.ABSENT}.")
         tip = repo.get_hash_from_name(conf.branches[0])
         series = _discover(list(dict.fromkeys([*commits[:1], tip, *commits])))

@@ -62,9 +62,9 @@ def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
     }
     with transaction.settled(results):
         stored, listed = loading.load(results, branches, wanted), suite_as_published(results)
-    if stored.strays:
+    if stored.off_branch:
         log.warning(
-            f"{stored.strays} result(s) are left out, since their commits are not on {', '.join(logs)}."
+            f"{stored.off_branch} result(s) are left out, since their commits are not on {', '.join(logs)}."
         )
 
     origin = git.ask(repository, "config", "remote.origin.url") or ""

@@ -19,7 +19,7 @@ from ..errors import ForeignCode, MachineFault, Problem
 from ..model import Case, Cause, Missing, Origin, Outcome, Series, Value
 from ..scheduler.scheduler import Scheduler
 from ..scheduler.side import Samples, Side
-from ..suites.sources import Suite, is_rehearsed
+from ..suites.sources import Suite, below_zero, is_rehearsed
 from ..workspace.record import Record
 from ..workspace.workspace import Run
 from . import programs
@@ -53,6 +53,7 @@ class _Commit:
         self._samples = samples.setdefault(self._installed, Samples())
         self._handed = Counter({case: len(taken) for case, taken in self._samples.outcomes.items()})
         self._records: list[Record] = []
+        self._refusal: Missing | None = None
         self.seconds = defaultdict[str, float](float)
         """What the scheduler spent on each benchmark."""
 
@@ -96,13 +97,16 @@ class _Commit:
             return _as_asv_result(case, _NO_SUCH_CASE)
         with self._supervising(self._suite.purpose(case)):
             result = run_alone({**benchmark, "params": list(own.series.axes.values())}, own.index)
+        is_served = isinstance(self._stock, runner.ForkServer)  # Its one process serves every case.
+        refusal = self._refusal if is_served else None
         try:
             for record in self._records:
                 self._suite.interpreter.workspace.check(str(case), record)
-        except ForeignCode as refusal:
-            return _as_asv_result(case, Missing(Cause.REFUSED, str(refusal)))
-        finally:
-            del self._records[isinstance(self._stock, runner.ForkServer) :]
+        except ForeignCode as problem:
+            refusal = self._refusal = Missing(Cause.REFUSED, str(problem))
+        self._records = self._records if is_served else []
+        if miss := refusal or below_zero(case, result.result[0]):
+            return _as_asv_result(case, miss)
         self._suite.recorded.add(case)
         return result
 

@@ -29,12 +29,14 @@ def show(found: Mapping[str, Judgement], titles: Sequence[str], options: Mapping
     only_changed = options.get("only_changed", True) and not is_verbose
     rows, named = defaultdict(list), defaultdict(list)
     for env, judgement in found.items():
-        for each in judgement.findings:
-            name = printable(f"{each.case} [{env}]" if len(found) > 1 else str(each.case))
-            if not only_changed or _mark(each) in "+-!" or each.verdict is not Verdict.PASS:
-                rows[each.case.series.limit is not None].append((each, name))
-            if heading := _heading(each):
-                named[heading].append(f"{name}: {printable(each.accepted or each.note or '')}".rstrip(": "))
+        for finding in judgement.findings:
+            name = printable(f"{finding.case} [{env}]" if len(found) > 1 else str(finding.case))
+            if not only_changed or _mark(finding) in "+-!" or finding.verdict is not Verdict.PASS:
+                rows[finding.case.series.limit is not None].append((finding, name))
+            if heading := _heading(finding):
+                named[heading].append(
+                    f"{name}: {printable(finding.accepted or finding.note or '')}".rstrip(": ")
+                )
     log.flush()
     for is_gated, title in ((False, "Shown only. These never fail the comparison:"), (True, "Gated:")):
         if ordered := _sorted(rows[is_gated], options.get("sort", "ratio")):

@@ -50,7 +50,7 @@ def outcomes(
 
     def cubins() -> Iterator[bytes]:
         total, cached = 0, set[bytes]()
-        for path, content in ((file, each) for file in labels for each in fatbin.cubins(file)):
+        for path, content in ((file, cubin) for file in labels for cubin in fatbin.cubins(file)):
             if path not in matched:  # The caches may hold one cubin twice, as they do Inductor's.
                 if (digest := hashlib.sha256(content).digest()) in cached:
                     continue
@@ -77,7 +77,7 @@ def outcomes(
     files = defaultdict[str, list[tuple[str, MachineCode]]](list)
     for path, kernels in zip(holders, read, strict=True):
         files[labels[path]] += kernels.items()
-    counts = Counter(f"sm_{code.capability}" for each in read for code in each.values())
+    counts = Counter(f"sm_{code.capability}" for kernels in read for code in kernels.values())
     found = _architectures(counts, too_old, recipe.alias or " ".join(sorted(recipe.binaries)))
     for label, listed in files.items():
         found |= _cases(label, listed)
@@ -110,7 +110,7 @@ def _label(path: Path) -> str:
 
 def _architectures(kernels: Mapping[str, int], too_old: Mapping[str, int], globs: str) -> dict[Case, Outcome]:
     """These may not come and go, so a branch that drops an architecture, or reads other files, is named."""
-    axes = {"arch": [repr(each) for each in sorted(kernels)]}
+    axes = {"arch": [repr(arch) for arch in sorted(kernels)]}
     series = Series(
         "binaries.track_kernels", "kernels", globs, None, axes, True, needs_gpu=False, origin=Origin.PROGRAM
     )

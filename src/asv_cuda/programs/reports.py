@@ -60,18 +60,20 @@ def outcomes(command: Command, path: Path, limit: float | None) -> dict[Case, Ou
             origin=Origin.PROGRAM,
         )
         found |= {case: _outcome(benchmarks[case.params[0]]) for case in series.cases}
-    if not any(isinstance(each, Value) for each in found.values()):
-        reasons = "".join(f" {each.reason}" for each in list(found.values())[:1] if isinstance(each, Missing))
+    if not any(isinstance(outcome, Value) for outcome in found.values()):
+        reasons = "".join(
+            f" {outcome.reason}" for outcome in list(found.values())[:1] if isinstance(outcome, Missing)
+        )
         raise ProgramFailure(f"{about} has no value. Check the command's filter.{reasons}")
     return found
 
 
 def _outcome(repeats: list[float | Missing]) -> Outcome:
     """Repetitions in one process are one sample."""
-    numbers = [each for each in repeats if not isinstance(each, Missing)]
-    if miss := next((each for each in repeats if isinstance(each, Missing)), None):
+    numbers = [repeat for repeat in repeats if not isinstance(repeat, Missing)]
+    if miss := next((repeat for repeat in repeats if isinstance(repeat, Missing)), None):
         return miss
-    if not all(0 < each < math.inf for each in numbers):
+    if not all(0 < number < math.inf for number in numbers):
         return Missing(
             Cause.FAILED, f"It gave {numbers[0]:g}, which is no time or rate. Was its work removed?"
         )
@@ -95,7 +97,7 @@ def _nvbench(benchmark: Any) -> Iterator[_Entry]:
             continue
         for summary in state["summaries"] or ():
             if measure := _NVBENCH_TAGS.get(summary["tag"]):
-                data = {each["name"]: each["value"] for each in summary["data"]}
+                data = {field["name"]: field["value"] for field in summary["data"]}
                 yield _Entry(measure, name, float(data["value"]))
 
 

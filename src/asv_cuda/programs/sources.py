@@ -107,7 +107,7 @@ class _Run(ProgramSource):
             if watch:
                 watch.siblings = (
                     processes() if processes else 0
-                ) - 1  # A watch expects to be on the GPU too.
+                ) - 1  # `Watch` leaves out one for its own process.
                 watch.look()
 
         look()

@@ -54,7 +54,7 @@ def variables(folder: Path) -> dict[str, str]:
 def processes(folder: Path) -> int:
     """How many have begun to use CUDA so far. Raises `Problem` once their traces are too long to read."""
     files = list(folder.glob("*.rec"))
-    if sum(each.stat().st_size for each in files) > MOST_LAUNCHES * _RECORD.itemsize:
+    if sum(file.stat().st_size for file in files) > MOST_LAUNCHES * _RECORD.itemsize:
         raise Problem(f"The program makes over {MOST_LAUNCHES:,} launches. Give it fewer steps.")
     return len(files)
 

@@ -25,7 +25,8 @@ _ASIDES = ("Controls that moved", "Changed, but only shown", UNCHANGED)
 
 def tally(judgement: Judgement) -> str:
     counts = Counter(finding.status for finding in judgement.findings if finding.case.is_gated)
-    return f"Gated cases: {', '.join(f'{counts[each]} {each}' for each in Status if counts[each]) or 'none'}."
+    listed = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+    return f"Gated cases: {listed or 'none'}."
 
 
 def worst_first(judgement: Judgement) -> list[Finding]:
@@ -140,7 +141,7 @@ def _cost(finding: Finding) -> float:
 def _launches(finding: Finding) -> str | None:
     if not finding.launches:
         return None
-    counts = " → ".join(f"{each:.0f}" for each in dict.fromkeys(filter(None, finding.launches)))
+    counts = " → ".join(f"{number:.0f}" for number in dict.fromkeys(filter(None, finding.launches)))
     cost = "+" * (_cost(finding) > 0) + quantity(_cost(finding), "seconds")
     return f"{counts} launch{'' if counts == '1' else 'es'}, {cost} a run"
 

@@ -68,7 +68,7 @@ def _table(listed: Sequence[Finding], most: int) -> str:
     def line(cells: Iterable[str]) -> str:
         return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
-    rows = (line(map(_span, findings.row(each))) for each in listed[:most])
+    rows = (line(map(_span, findings.row(finding))) for finding in listed[:most])
     rule = line(["---", *["--:"] * (len(findings.COLUMNS) - 2), "---"])
     return "\n".join([line(findings.COLUMNS), rule, *rows]) + _more(len(listed) - most)
 

@@ -117,7 +117,8 @@ class Scheduler:
     def _keep(self, outcomes: _Outcomes) -> None:
         """The times of a disturbed round may be dropped. Its counts and its failures stand."""
         seen = {
-            side: [each for source in side.sources for each in source.end_round()] for side in self._sides
+            side: [process for source in side.sources for process in source.end_round()]
+            for side in self._sides
         }
         conditions = [process for processes in seen.values() for process in processes]
         causes = watch.disturbances(conditions)

@@ -86,7 +86,7 @@ class Line:
 class History:
     suite: dict[str, Series]
     lines: list[Line]
-    strays: int
+    off_branch: int
     """Results of commits that are on none of the branches."""
     left_out: list[str] = field(default_factory=list)
     """Why each file that asv would pass over was passed over."""

@@ -156,9 +156,9 @@ def load(
         for line, copies in lines.items():
             if values := table.values(copies):
                 line.series[name] = values
-    strays = sum(all(each.commit not in commits for commits in branches.values()) for each in files)
+    off_branch = sum(all(each.commit not in commits for commits in branches.values()) for each in files)
     ordered = sorted(lines, key=lambda line: ("gpu" not in line.machine, line.behind, -line.measured_at[-1]))
-    return History(suite, ordered, strays, left_out)
+    return History(suite, ordered, off_branch, left_out)
 
 
 def _identity(run: Run) -> str:

@@ -65,7 +65,7 @@ def write(path: Path, report: Report, own: OwnPanels) -> None:
         project=report.project,
         notices=summary.notices(events, report.standings, report.warnings, names),
         standings=report.standings,
-        strays=history.strays,
+        off_branch=history.off_branch,
         lists=lists,
         ids=_ids(lists),
         most_cards=_MOST_CARDS,

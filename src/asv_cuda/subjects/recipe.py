@@ -84,20 +84,20 @@ class Recipe:
     def checked(self) -> Self:
         if not self.measures:
             raise Problem("There is nothing to measure. Name a program with --run, or files with --binaries.")
-        if not all(each.strip() for each in (*self.run, *self.binaries)):
+        if not all(text.strip() for text in (*self.run, *self.binaries)):
             raise Problem("--run or --binaries is empty. Check its quotes and its variables.")
-        for each in (self.build or "", *self.run, *self.values, *self.binaries):
+        for text in (self.build or "", *self.run, *self.values, *self.binaries):
             try:
-                if b"\0" in os.fsencode(each):
+                if b"\0" in os.fsencode(text):
                     raise ValueError("it has a NUL")
             except ValueError as error:
-                raise Problem(f"{each!a:.80} cannot be passed to a shell ({error}). Type it again.") from None
+                raise Problem(f"{text!a:.80} cannot be passed to a shell ({error}). Type it again.") from None
         if self.values and (not self.run or len(self.values) not in (1, len(self.run))):
             raise Problem("Give one --values for all the --run commands, or one for each, in their order.")
-        for each in () if self.alias else (*self.values, *self.binaries):
-            if each.startswith(("/", "~")) or ".." in PurePath(each).parts:
+        for name in () if self.alias else (*self.values, *self.binaries):
+            if name.startswith(("/", "~")) or ".." in PurePath(name).parts:
                 raise Problem(
-                    f"{each} would be the same for every commit. Name it from the repository's root."
+                    f"{name} would be the same for every commit. Name it from the repository's root."
                 )
         if self.limit is not None and not 0 <= self.limit < 1:
             raise Problem(f"The limit is {self.limit:g}. Give a fraction under 1, such as 0.02 for 2%.")
@@ -109,7 +109,7 @@ class Recipe:
 def _typed(name: str, value: Any) -> Any:
     if name in _LISTS:
         listed, wanted = [value] if isinstance(value, str) else value, "a list of texts"
-        if isinstance(listed, list) and all(isinstance(each, str) for each in listed):
+        if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
             return tuple(listed)
     elif name in _NUMBERS:
         wanted = "a number, with no quotes"

@@ -50,7 +50,7 @@ def require_one_meaning(repository: Path, name: str) -> None:
 def staleness(repository: Path, *names: str) -> list[str]:
     """A warning for each name that is a local branch, and behind its remote."""
     warnings = []
-    for name in (each.removeprefix("refs/").removeprefix("heads/") for each in names):
+    for name in (given.removeprefix("refs/").removeprefix("heads/") for given in names):
         local = f"refs/heads/{name}"
         upstream = git.ask(repository, "for-each-ref", "--format=%(upstream:short)", local)
         for remote in dict.fromkeys(filter(None, (f"origin/{name}", upstream))):

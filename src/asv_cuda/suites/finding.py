@@ -21,7 +21,7 @@ def interpreter(folder: Path | None) -> Interpreter:
     environ = {**os.environ, "ASV_CONF_DIR": str(Path.cwd())}
     if folder:
         start = folder.resolve().parent
-        root = next((each for each in (start, *start.parents) if (each / ".git").exists()), Path.cwd())
+        root = next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), Path.cwd())
         environ = python.importing(environ, python.packages_in(root), root, cupy_key=uuid.uuid4().hex)
     return Interpreter(
         folder.resolve() if folder else installed(), Workspace(Path.cwd(), Path.cwd()), environ=environ
@@ -31,7 +31,8 @@ def interpreter(folder: Path | None) -> Interpreter:
 def cases(of: Interpreter, patterns: Sequence[str] | None, *, stock: bool = False) -> list[Case]:
     """Those that match. Only with `stock` are asv's own kinds of benchmark among them."""
     return select(
-        (case for each in of.series() if stock or not each.origin.is_asvs for case in each.cases), patterns
+        (case for series in of.series() if stock or not series.origin.is_asvs for case in series.cases),
+        patterns,
     )
 
 

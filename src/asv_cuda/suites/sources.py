@@ -59,6 +59,12 @@ def is_rehearsed(case: Case) -> bool:
     return case.series.origin.is_asvs and case.series.is_time
 
 
+def below_zero(case: Case, number: object) -> Missing | None:
+    if case.series.is_time and isinstance(number, int | float) and number < 0:
+        return Missing(Cause.FAILED, f"It gave {number:g} {case.series.unit}, and no time is below zero.")
+    return None
+
+
 def _repeat(case: Case) -> Run:
     return Run.UNDISTURBED if is_rehearsed(case) else Run.REPEAT
 
@@ -90,11 +96,7 @@ class _SuiteSource(Source):
         if isinstance(outcome, Missing):
             return outcome
         self._suite.recorded.add(case)
-        if outcome.number < 0 and case.series.is_time:
-            return Missing(
-                Cause.FAILED, f"It gave {outcome.number:g} {case.series.unit}, and no time is below zero."
-            )
-        return outcome
+        return below_zero(case, outcome.number) or outcome
 
     @abc.abstractmethod
     def _take(self, case: Case, core: int | None, cache: Path | None) -> Turns:

@@ -27,7 +27,9 @@ class Spares:
         if kind != self._kind:
             self.close()
         self._kind = kind
-        return [] if self._processes else [self._start(case, each, request, deadline) for each in purposes]
+        return (
+            [] if self._processes else [self._start(case, purpose, request, deadline) for purpose in purposes]
+        )
 
     def take(self, case: Case, purpose: Run) -> Process:
         for process in self._processes:

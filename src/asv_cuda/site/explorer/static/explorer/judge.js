@@ -17,12 +17,12 @@ const Judge = (() => {
   }
 
   function verdict(before, after, errorBefore, errorAfter, limit, higherIsBetter) {
-    const [cheap, dear] = higherIsBetter ? [after, before] : [before, after];
-    const rise = dear - cheap;
+    const [baseline, candidate] = higherIsBetter ? [after, before] : [before, after];
+    const rise = candidate - baseline;
     const error = Math.hypot(errorBefore, errorAfter);
-    if (isPast(relative(rise, cheap), limit) && rise > sure * error) return "slower";
-    if (isPast(relative(-rise, dear), limit) && -rise > sure * error) return "faster";
-    const isWithin = Number.isFinite(rise + error) && !isPast(relative(rise + likely * error, cheap), limit);
+    if (isPast(relative(rise, baseline), limit) && rise > sure * error) return "slower";
+    if (isPast(relative(-rise, candidate), limit) && -rise > sure * error) return "faster";
+    const isWithin = Number.isFinite(rise + error) && !isPast(relative(rise + likely * error, baseline), limit);
     return isWithin ? "unchanged" : "too noisy to say";
   }
 
