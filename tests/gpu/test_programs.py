@@ -76,6 +76,23 @@ def test_the_manuals_recipes_name_the_slower_kernel_first(heading, tmp_path):
 
 
 @pytest.mark.gates
+@pytest.mark.needs("make")
+def test_bisect_the_working_tree_and_two_commands(tmp_path):
+    project, options = recipes.edited("Make", tmp_path / "p"), ("--build", "make", "--run", "./train")
+    culprit, _ = project.git("rev-parse", "HEAD"), project.commit()
+    report = project.gate(*options, command="bisect", status=1)
+    assert (report["head"]["commit"], report["blamed"][0]) == (culprit, "run.train.track_kernel('step')")
+
+    project.git("checkout", "main", "train.cu")
+    cases = project.gate(*options, sides=["HEAD"])["cases"]
+    assert [case["status"] for case in cases if case["case"].endswith("total")] == ["faster"]
+
+    sides = "./train --steps 20", "./train --steps 30"
+    report = project.gate("--build", "make", command="compare", sides=sides, status=1)
+    assert report["blamed"] == ["run.train.track_total"]
+
+
+@pytest.mark.gates
 def test_the_manuals_recipe_times_and_reads_tritons_kernels(tmp_path):
     pytest.importorskip("triton")
     project = recipes.edited(heading := "Triton", tmp_path / "p")

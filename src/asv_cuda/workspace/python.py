@@ -69,7 +69,10 @@ def borrow(environment: Path, paths: Sequence[str]) -> None:
 
 
 def add_startup(environment: Path) -> None:
-    """For a command that sets its own PYTHONPATH. The file's name sorts after that of the borrowed paths."""
+    """For a command that sets its own PYTHONPATH. The file's name sorts after that of the borrowed paths.
+
+    Environments outlive an upgrade, so the name must stay: it replaces the hook that they have.
+    """
     start = f"sys.path.append({str(_STARTUP)!a}), __import__('_asv_cuda_startup')"
     line = f"import os, sys; 'ASV_CUDA_STARTUP' in os.environ and ({start})\n"
     for packages in site_packages(environment):

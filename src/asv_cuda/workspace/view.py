@@ -83,14 +83,14 @@ class View:
 
     def collect(self) -> None:
         """Move what a command has made at the working tree's path into the checkout."""
+        users = {str(path) for kept in map(Path, self._kept) for path in (kept, *kept.parents)}
         for folder, folders, files in os.walk(self._folder):
             for path in (Path(folder, name) for name in (*folders, *files)):
-                name = str(path.relative_to(self._folder))
-                is_ours = path.is_symlink() or (path.is_dir() and (self._checkout / name).is_dir())
-                is_users = self.shows_users(name) or any(is_in(kept, name) for kept in self._kept)
-                if not (is_ours or is_users or ".git" in name.split("/")):
-                    (self._checkout / name).parent.mkdir(parents=True, exist_ok=True)
-                    path.replace(self._checkout / name)
+                own = self._checkout / (name := str(path.relative_to(self._folder)))
+                is_ours = path.is_symlink() or (path.is_dir() and own.is_dir()) or ".git" in name.split("/")
+                if not (is_ours or name in users):
+                    own.parent.mkdir(parents=True, exist_ok=True)
+                    path.replace(own)
 
     def shows_users(self, name: str) -> bool:
         """Whether that path in the repository leads to the user's own file."""
