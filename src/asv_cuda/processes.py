@@ -70,7 +70,7 @@ def supervised(
 def can_mount() -> bool:
     """Whether a command can have a mount namespace. Many containers, and some distributions, forbid it."""
     with tempfile.TemporaryDirectory(prefix="asv-cuda-") as folder:
-        (mounts := Path(folder, "mounts")).write_bytes(os.fsencode(f"{folder}\0{folder}\0\0\0mounts"))
+        (mounts := Path(folder, "mounts")).write_bytes(os.fsencode(f"{folder}\0.\0{folder}"))
         return not run(supervised(["true"], mounts), what="A test of mounting", deadline=60).returncode
 
 

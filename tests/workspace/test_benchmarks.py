@@ -26,6 +26,8 @@ ROUTES = {
     "read_by_c": "ctypes.CDLL(str(committed('out/libcost.so'))).read_number(bytes(ROOT / 'tuning.json'))",
     "loaded": "ctypes.CDLL(str(ROOT / 'out/libcost.so')).main()",
     "started": "subprocess.run([ROOT / 'out/cost'], env={}).returncode",
+    "walked": "sum(int(open(f'{at}/n').read()) for at, _, files in os.walk(ROOT / 'mine') if 'n' in files)",
+    "searched": "int(subprocess.check_output('cat $(find mine -type f -name n)', shell=True, cwd=ROOT))",
     "linked": "int((ROOT / 'benchmarks/link.json').read_text())",
 }
 SEARCHED = {"by_name": "subprocess.run(['cost']).returncode", "library": "ctypes.CDLL('libcost.so').main()"}
@@ -75,7 +77,8 @@ def commit_costs(project, text):
     for cost in (10, 20):
         for name in ("mine/cost.py", "tests/data.py"):
             project.write(name, f"COST = {cost}\n")
-        project.write("tuning.json", str(cost))
+        for name in ("tuning.json", "mine/sizes/n"):
+            project.write(name, str(cost))
         project.write("cost.c", SOURCE % cost)
         commits.append(project.commit())
         project.git("checkout", "-B", "pr-branch")

@@ -97,10 +97,32 @@ def test_untracked_data_that_is_named_from_the_root_gets_its_path(timed):
     assert f"name it as {timed.path}/input" in timed.gate(*timing("cat input"), status=2)["output"]
 
 
-def test_what_both_builds_write_outside_their_checkouts_is_refused(timed, tmp_path):
+@pytest.mark.parametrize(
+    ("build", "said"),
+    [
+        ("mkdir -p ~/out; cp time ~/out/it.py", "overwritten after this side built it"),
+        ("mkdir new; cp time new/it.py; rm -rf ~/out; mv new ~/out", "overwritten after this side built it"),
+        ("mkdir -p ~/out; cp time ~/$$; ln -f ~/$$ ~/out/it.py", "overwritten after this side built it"),
+        ("mkdir ~/out || exit 0; echo $(cat time) > ~/out/it.py", "the other side made"),
+        ("mkdir ~/out || exit 0; cp time ~/out/it.txt", "the other side made"),
+    ],
+)
+def test_what_a_build_leaves_outside_its_checkout_cannot_serve_both_sides(timed, tmp_path, build, said):
     slow_down(timed)
-    report = timed.gate("--build", f"cp time {tmp_path}/shared", *timing(f"cat {tmp_path}/shared"), status=2)
-    assert "overwritten after this side built it" in report["output"]
+    report = timed.gate("--build", build, *timing("cat ~/out/*"), status=2, env={"HOME": str(tmp_path)})
+    assert said in report["output"]
+
+
+def test_data_that_one_side_has_fetched_serves_the_other(timed, tmp_path):
+    timed.branch().commit()
+    build = f"test -e {tmp_path}/data || echo 7 > {tmp_path}/data"
+    assert changes(timed.gate("--build", build, *timing(f"cat {tmp_path}/data"))) == [(7, 7)]
+
+
+def test_a_hard_link_that_the_build_makes_is_no_way_round(timed, is_mounted):
+    slow_down(timed)
+    build = f"ln {timed.path}/time linked || cp {timed.path}/time linked"
+    timed.gate("--build", build, *timing("cat linked"), status=1 if is_mounted else 2)
 
 
 def test_a_compile_cache_that_we_do_not_know_cannot_serve_both_sides(timed, tmp_path):

@@ -7,29 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import git
-from ..toolchain.file_kinds import holds_dependencies, is_built
+from ..toolchain.file_kinds import SOURCES, holds_dependencies, is_built
 from .subject import Subject
 
 _LARGEST_SOURCE = 20e6
 """An untracked file of more bytes is input data."""
 _MOST_SOURCES = 2000
 """So is an untracked folder of more files."""
-_CODE = (
-    ".py",
-    ".pyx",
-    ".sh",
-    ".cu",
-    ".cuh",
-    ".c",
-    ".cc",
-    ".cpp",
-    ".cxx",
-    ".h",
-    ".hpp",
-    ".inl",
-    ".cmake",
-    ".mk",
-)
 _DEADLINE = 1800
 
 new_code: dict[Path, list[str]] = {}
@@ -41,7 +25,7 @@ def working_tree(repository: Path) -> Subject:
     if commit == head:
         return Subject.at(repository, head, "HEAD")
     added = git.paths(repository, "diff", "--name-only", "--no-renames", "--diff-filter=A", head, commit)
-    new_code[repository.resolve()] = [name for name in added if name.endswith(_CODE)]
+    new_code[repository.resolve()] = [name for name in added if name.endswith(SOURCES)]
     title = f"uncommitted edits to {head[:8]}"
     return Subject("the working tree", title, repository.resolve(), commit, is_uncommitted=True)
 

@@ -29,6 +29,8 @@ _CALLS = {
     "rename": (WRITE, 1, 82, None),
     "renameat": (WRITE, 3, 264, 38),
     "renameat2": (WRITE, 3, 316, 276),
+    "link": (WRITE, 1, 86, None),
+    "linkat": (WRITE, 3, 265, 37),
     "stat": (LOOK, 0, 4, None),
     "lstat": (LOOK, 0, 6, None),
     "newfstatat": (LOOK, 1, 262, 79),
@@ -107,7 +109,7 @@ class Tracer:
             return READ, b""
         name, kind, place = self._calls.get(self._registers[self._number], ("", READ, 0))
         arguments = [self._registers[register] for register in self._arguments]
-        has_folder = place and name != "rename"
+        has_folder = place and name not in ("rename", "link")
         folder = ctypes.c_int(arguments[place - 1]).value if has_folder else _WORKING_DIRECTORY
         path = b"." if kind == LIST else _memory(thread, arguments[place]).partition(b"\0")[0]
         if not (name and path):

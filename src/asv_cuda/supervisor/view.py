@@ -9,9 +9,9 @@ _BIND, _RECURSIVE, _SLAVE = 0x1000, 0x4000, 0x80000
 
 
 def enter_view(mounts: str) -> None:
-    """`mounts` lists the tree and what to show there, any other such pair, and what the tree keeps."""
+    """`mounts` has the tree's path, and then each source and target. A source may be relative to it."""
     with open(mounts, "rb") as file:
-        tree, shown, alias, checkout, *kept = file.read().split(b"\0")
+        tree, *paths = file.read().split(b"\0")
     directory, user, group = os.getcwd(), os.geteuid(), os.getegid()
     # In a user namespace, root would lose its rights to other users' files.
     call(libc.unshare, _NEW_MOUNTS | (_NEW_USERS if user else 0))
@@ -21,11 +21,8 @@ def enter_view(mounts: str) -> None:
             with open(f"/proc/self/{setting}", "w") as opened:
                 opened.write(text)
     call(libc.mount, None, b"/", None, _RECURSIVE | _SLAVE, None)  # Or the mounts could spread to the host.
-    if alias:
-        call(libc.mount, checkout, alias, None, _BIND, None)
-    os.chdir(tree)  # Relative paths go on leading into the real tree.
-    call(libc.mount, shown, tree, None, _BIND, None)
-    for name in kept:
-        if os.path.exists(name) and not os.path.islink(name):  # The user may have deleted it by now.
-            call(libc.mount, name, os.path.join(tree, name), None, _BIND | _RECURSIVE, None)
+    os.chdir(tree)  # Relative paths go on leading there once it is covered.
+    for source, target in zip(paths[::2], paths[1::2], strict=True):
+        if os.path.exists(source):  # The user may have deleted it by now.
+            call(libc.mount, source, target, None, _BIND | _RECURSIVE, None)
     os.chdir(directory)

@@ -5,6 +5,7 @@ import mmap
 import os
 from pathlib import Path
 
+SOURCES = tuple(".py .pyx .sh .cu .cuh .c .cc .cpp .cxx .h .hpp .inl .cmake .mk".split())  # noqa: SIM905
 _ELF, _ARCHIVE = b"\x7fELF", b"!<arch>\n"
 _GPU_SUFFIXES = ".ptx", ".cubin", ".fatbin"
 _SIGNS_OF_DEPENDENCIES = "pyvenv.cfg", "conda-meta", "bin/nvcc", ".git/HEAD", "*.dist-info"

@@ -35,7 +35,7 @@ class Audit:
         """All that is in `state` is the side's own, and the folders beside it are other sides'."""
         self._checkout, self._commit, self._state, self._view = checkout, commit, state, view
         self.installed = installed
-        self.outputs = Outputs(cache.key(str(state), commit), checkout)
+        self.outputs = Outputs(state, checkout, commit)
         self.read: set[str] = set()
         """The real path of every file that its programs and benchmarks have read."""
         cupys = os.environ.get("CUPY_CACHE_DIR") or Path.home() / ".cupy"
@@ -68,7 +68,9 @@ class Audit:
     def _objection(self, path: str, access: Access, is_build: bool) -> str | None:
         is_read = access.kind == READ and access.stamp
         if is_in(path, self._state):
-            return _of_pointer(path, access) if is_read and not is_build else None
+            if not is_read:
+                return None
+            return self._of_working_tree(path, access) or (None if is_build else _of_pointer(path, access))
         if is_read and self._workspaces.match(path):
             return f"which belongs to the other side. {_OWN_FOLDER}"
         if not self._is_outside(path):
@@ -86,23 +88,18 @@ class Audit:
         """False for the side's own files, and for those that are meant to be the same for both sides."""
         is_history = "/.git/" in path and not path.endswith("/.git/HEAD")
         is_cached = self._cached.match(path) or is_compiler_cache(path)
-        if is_history or is_cached or is_in(path, self._state, *self._ours):
-            return False
-        if not ((view := self._view) and is_in(path, view.tree)):
-            return True
-        is_users = not view.is_mounted or view.shows_users(os.path.relpath(path, view.tree))
-        return is_users and not is_in(path, *view.constants)
+        constants = self._view.constants if self._view else []
+        return not (is_history or is_cached or is_in(path, self._state, *self._ours, *constants))
 
     def _of_working_tree(self, path: str, access: Access) -> str | None:
         if not self._view:
             return None
         tree = self._view.tree
-        name = os.path.relpath(path, tree) if is_in(path, tree) else _inodes(tree).get(access.stamp[2:])
-        if (
-            name is None
-            or _is_dependency(tree, os.path.dirname(name))
-            or not self._differs(tree, name, access)
-        ):
+        is_by_path = is_in(path, tree) and not is_in(path, self._state)
+        name = os.path.relpath(path, tree) if is_by_path else _inodes(tree).get(access.stamp[2:])
+        if name is None or is_in(f"{tree}/{name}", *self._view.constants):
+            return None
+        if _is_dependency(tree, os.path.dirname(name)) or not self._differs(tree, name, access):
             return None
         return (
             f"from your working tree, {_SAME} Name it from the repository's root, and have the build make it "

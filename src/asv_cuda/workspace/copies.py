@@ -24,7 +24,7 @@ from . import python
 # A program, or a library of any version. Python's modules, which share names like `_C`, do not match.
 _NATIVE_NAME = re.compile(r"(?!libcupti)(lib.+?(?=\.so(\.|$))|(?!.*\.so$).+)")
 _METADATA = ".dist-info", ".egg-info", "EGG-INFO"
-_AT_ONCE = 1000
+_AT_ONCE, _LARGEST_SOURCE = 1000, 2e7
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Namesakes:
     """Finds the files from elsewhere that stand in for one of the checkout's, which has the same name."""
 
     def __init__(self, checkout: Path, commit: str) -> None:
-        self._checkout, self._hash = checkout, "sha1" if len(commit) == 40 else "sha256"
+        self._checkout, self._commit = checkout, commit
         self._own = defaultdict[str, list[str]](list)
         for folder, folders, names in os.walk(checkout):
             folders[:] = set(folders) - {".git"}
@@ -117,14 +117,26 @@ class Namesakes:
             is_unused = own_used is not None and own_used.isdisjoint(map(str, owns))
             if _native_name(name) and is_unused and any(map(has_gpu_code, owns)):
                 return path, owns[0]
-            if 0 < (size := path.stat().st_size) < 1e8:
-                blob = hashlib.new(self._hash, b"blob %d\0" % size + path.read_bytes())
-                versions[blob.hexdigest()] = path, owns[0]
-        for start in range(0, len(versions), _AT_ONCE):
-            blobs = list(versions)[start : start + _AT_ONCE]
-            if known := git.ask(self._checkout, "rev-list", "--objects", "--ignore-missing", *blobs):
-                return versions[known.split()[0]]
-        return None
+            versions[path] = owns[0]
+        return next(
+            ((path, versions[path]) for path in in_history(self._checkout, self._commit, versions)), None
+        )
+
+
+def in_history(checkout: Path, commit: str, paths: Iterable[Path]) -> list[Path]:
+    """Those of the files whose content some commit has."""
+    blobs = defaultdict(list)
+    for path in paths:
+        if 0 < (size := path.stat().st_size) < _LARGEST_SOURCE:
+            blob = hashlib.new(
+                "sha1" if len(commit) == 40 else "sha256", b"blob %d\0" % size + path.read_bytes()
+            )
+            blobs[blob.hexdigest()].append(path)
+    batches = (list(blobs)[start : start + _AT_ONCE] for start in range(0, len(blobs), _AT_ONCE))
+    known = (
+        git.ask(checkout, "rev-list", "--objects", "--ignore-missing", *batch) or "" for batch in batches
+    )
+    return [path for listed in known for blob in listed.split() for path in blobs[blob]]
 
 
 def _native_name(file: str) -> str:

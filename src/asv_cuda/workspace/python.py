@@ -18,7 +18,8 @@ _BORROW = """\
 import os, site, sys
 
 # Without the standard library: an isolated build of pip's drops all that getsitepackages gives.
-BORROWED = [path for path in {paths!r} if path not in map(os.path.realpath, sys.path)]
+KNOWN = set(map(os.path.realpath, sys.path))
+BORROWED = [path for path in {paths!r} if path not in KNOWN]
 for path in BORROWED:
     site.addsitedir(path)
 own = site.getsitepackages

@@ -30,10 +30,6 @@ class Access(NamedTuple):
         stamp = status.st_size, status.st_mtime_ns, status.st_dev, status.st_ino
         return cls(READ, path, os.path.realpath(path), stamp)
 
-    def moved(self, old: Path, new: Path) -> "Access":
-        path, real = (str(new) + text[len(str(old)) :] if is_in(text, old) else text for text in self[1:3])
-        return self._replace(path=path, real=real)
-
 
 class Record:
     def __init__(self, *, with_lookups: bool) -> None:
@@ -47,7 +43,9 @@ class Record:
 
     def take(self) -> list[Access]:
         """What has been added since the last call. The command may still be running."""
-        *fields, rest = (self._unread + os.fsdecode(self._file.read())).split("\0")
+        if not (added := self._file.read()):
+            return []
+        *fields, rest = (self._unread + os.fsdecode(added)).split("\0")
         whole = len(fields) - len(fields) % tracer.FIELDS
         self._unread = "\0".join([*fields[whole:], rest])
         return [access for access in _parse(fields[:whole]) if _is_file(access.real)]

@@ -1,7 +1,7 @@
 """The working tree as one side sees it: the commit's files, beside the user's untracked ones.
 
-It is a folder of links. Where the system allows a mount namespace, the side's processes find it at the
-working tree's own path. Elsewhere, the paths that we hand to them lead to it.
+Its files are hard links to the checkout's. Where the system allows a mount namespace, the side's processes
+find it at the working tree's own path. Elsewhere, the paths that we hand to them lead to it.
 """
 
 import contextlib
@@ -42,8 +42,13 @@ class View:
         """`fixed` are files of the working tree that serve a commit which lacks them."""
         self.tree, self._checkout, self._folder = tree, checkout, folder / tree.name
         self._fixed = [name for name in self._names(fixed) if not (checkout / name).exists()]
+        self.constants = [tree / name for name in self._fixed]
+        """What is the same for every commit on purpose."""
         self._suite: tuple[Path, str] | None = None
         self._kept: list[str] = []
+        self._binds: list[tuple[Path, Path]] = []
+        self._made: dict[str, int] = {}
+        """The inode of each entry that we have made, by its name."""
         self.is_mounted = False
         self.alias: Path | None = None
         """An empty folder at which to mount the checkout too, so that every side works at one path."""
@@ -53,14 +58,10 @@ class View:
         """The file that tells the supervisor what to mount."""
         return self._folder.parent / f"{self.tree.name}.mounts" if self.is_mounted else None
 
-    @property
-    def constants(self) -> list[Path]:
-        """What is the same for every commit on purpose."""
-        return [self.tree / name for name in (*self._fixed, *(self._suite[1:] if self._suite else ()))]
-
     def show_suite(self, source: Path, name: str) -> Path:
         """Put a copy of it at `name` in the repository, so that paths from its files lead to the commit's."""
         self._suite = source, name
+        self.constants.append(self.tree / name)
         self.refresh()
         return Path(self.path_to(str(self.tree / name)))
 
@@ -76,21 +77,41 @@ class View:
             if not is_in(name, *self._kept[-1:], *suite):
                 self._kept.append(name)
         self.is_mounted = len(self._kept) <= _MOST_MOUNTS and processes.can_mount()
+        self._binds = [(self._checkout, self.alias)] if self.alias else []
+        self._binds.append((self._folder, self.tree))
+        self._made = {}
         self._fill("", [name.split("/") for name in (*self._kept, *suite)])
         if self.mounts:
-            pairs = self.tree, self._folder, self.alias or "", self._checkout
-            self.mounts.write_bytes(os.fsencode("\0".join([*map(str, pairs), *self._kept])))
+            paths = [str(self.tree)]
+            for source, target in self._binds:
+                paths += [
+                    os.path.relpath(source, self.tree) if is_in(str(source), self.tree) else str(source),
+                    str(target),
+                ]
+            self.mounts.write_bytes(os.fsencode("\0".join(paths)))
 
-    def collect(self) -> None:
-        """Move what a command has made at the working tree's path into the checkout."""
-        users = {str(path) for kept in map(Path, self._kept) for path in (kept, *kept.parents)}
-        for folder, folders, files in os.walk(self._folder):
-            for path in (Path(folder, name) for name in (*folders, *files)):
-                own = self._checkout / (name := str(path.relative_to(self._folder)))
-                is_ours = path.is_symlink() or (path.is_dir() and own.is_dir()) or ".git" in name.split("/")
-                if not (is_ours or name in users):
-                    own.parent.mkdir(parents=True, exist_ok=True)
-                    path.replace(own)
+    def collect(self, folder: str = "") -> None:
+        """Move what a command has made in the view into the checkout."""
+        for entry in list(os.scandir(self._folder / folder)):
+            name = folder + entry.name
+            if entry.name == ".git" or (self._suite and name == self._suite[1]):
+                continue
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if is_folder and (name in self._made or (self._checkout / name).is_dir()):
+                self.collect(f"{name}/")
+            elif self._made.get(name) != entry.stat(follow_symlinks=False).st_ino:
+                (self._checkout / name).parent.mkdir(parents=True, exist_ok=True)
+                os.replace(entry, self._checkout / name)
+
+    def unmounted(self, path: str) -> str:
+        """The path by which we find the file that a process of the side found at `path`."""
+        if not self.is_mounted:
+            return path
+        if self.alias and is_in(path, self.alias):
+            return str(self._checkout) + path[len(str(self.alias)) :]
+        if is_in(path, self.tree) and not self.shows_users(path[len(str(self.tree)) + 1 :]):
+            return str(self._checkout) + path[len(str(self.tree)) :]
+        return path
 
     def shows_users(self, name: str) -> bool:
         """Whether that path in the repository leads to the user's own file."""
@@ -134,8 +155,8 @@ class View:
         shown, own = self._folder / name, self._checkout / name
         if [] in special:
             self._add_special(name)
-        elif name and not special:
-            shown.symlink_to(own)
+        elif name and not special and not self._needs_copying(own):
+            self._link(name)
         else:
             shown.mkdir()
             below = defaultdict(list)
@@ -150,6 +171,26 @@ class View:
                 entries = []
             for entry in {*below, *entries}:
                 self._fill(os.path.join(name, entry), below[entry])
+        self._made[name] = shown.lstat().st_ino
+
+    def _needs_copying(self, own: Path) -> bool:
+        """Whether it is a folder that cannot be mounted. A search would not follow a link to it."""
+        if self.is_mounted or own.is_symlink() or not own.is_dir():
+            return False
+        return own.name != ".git" and not (own / "pyvenv.cfg").exists()
+
+    def _link(self, name: str) -> None:
+        shown, own = self._folder / name, self._checkout / name
+        if own.is_symlink() or not own.is_dir():
+            try:
+                os.link(own, shown, follow_symlinks=False)
+            except OSError:  # The file system has no hard links.
+                shown.symlink_to(own)
+        elif self.is_mounted:
+            shown.mkdir()
+            self._binds.append((own, self.tree / name))
+        else:
+            shown.symlink_to(own)
 
     def _add_special(self, name: str) -> None:
         shown, theirs = self._folder / name, self.tree / name
@@ -159,10 +200,9 @@ class View:
             shown.symlink_to(theirs)
         elif theirs.is_symlink():
             shown.symlink_to(theirs.readlink())
-        elif theirs.is_dir():
-            shown.mkdir()
         else:
-            shown.touch()
+            (shown.mkdir if theirs.is_dir() else shown.touch)()
+            self._binds.append((theirs, theirs))
 
 
 def _copy(source: str, target: str) -> None:

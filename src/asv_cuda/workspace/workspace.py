@@ -15,7 +15,7 @@ from ..processes import Child, excerpt
 from ..toolchain import cache
 from .audit import Audit
 from .inputs import Inputs
-from .record import READ, Access, Record, is_in
+from .record import READ, WRITE, Access, Record, is_in
 from .view import View, tracked
 
 COMPILE_CACHES = (
@@ -84,8 +84,12 @@ class Workspace:
     def check(self, who: str, record: Record | None, *, is_build: bool = False) -> list[Access]:
         """Raises `ForeignCode` if the process used another copy of the code. Returns what it used."""
         accesses = record.take() if record else []
-        if (alias := self._directory) != self.root:
-            accesses = [access.moved(alias, self.root) for access in accesses]
+        if view := self.view:
+            accesses = [
+                Access(kind, view.unmounted(path), view.unmounted(real), stamp)
+                for kind, path, real, stamp in accesses
+            ]
+        accesses += [file for access in accesses for file in _moved_with(access, self.state)]
         if self.audit and accesses:
             self.audit.check(who, accesses, is_build=is_build)
         return accesses
@@ -154,6 +158,14 @@ class Workspace:
                 if is_data and (path := self.view.tree / name).is_file():
                     return [f"git does not track {name}. If it is input data, name it as {path}."]
         return []
+
+
+def _moved_with(access: Access, state: Path) -> list[Access]:
+    """The files of a folder that was renamed to a place outside the workspace."""
+    if access.kind != WRITE or is_in(access.real, state):
+        return []
+    paths = (f"{folder}/{name}" for folder, _, names in os.walk(access.real) for name in names)
+    return [Access(WRITE, path, path, ()) for path in paths]
 
 
 def _for_compiler_caches(root: Path, environ: Mapping[str, str]) -> dict[str, str]:
