@@ -92,7 +92,7 @@ class Bisection:
         return steps
 
     def _at(self, start: str, before: str, suspects: list[str]) -> list[_Step]:
-        """A merge is followed into its branch, if that was slower by itself."""
+        """The steps at `suspects`, which follow `before`. A merge is followed into a slower branch."""
         if not self._is_slower(before, suspects[-1]):
             commits = git.do(
                 self._repository, "rev-list", "--first-parent", "--reverse", f"{start}..{suspects[-1]}", "--"

@@ -55,7 +55,7 @@ class Suite:
 
 
 def is_rehearsed(case: Case) -> bool:
-    """asv's own benchmarks often time imports and files, which a record would slow."""
+    """Whether an extra, untimed call is recorded in place of the timed ones, which may time file access."""
     return case.series.origin.is_asvs and case.series.is_time
 
 

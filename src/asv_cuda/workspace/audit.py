@@ -66,6 +66,7 @@ class Audit:
         self._checked.update(accesses)
 
     def _objection(self, path: str, access: Access, is_build: bool) -> str | None:
+        """Why the side must not use that file, with the cure. None if it may."""
         is_read = access.kind == READ and access.stamp
         if is_in(path, self._state):
             if not is_read:
@@ -92,6 +93,7 @@ class Audit:
         return not (is_history or is_cached or is_in(path, self._state, *self._ours, *constants))
 
     def _of_working_tree(self, path: str, access: Access) -> str | None:
+        """The objection to a file of the working tree that differs from the side's own."""
         if not self._view:
             return None
         tree = self._view.tree
@@ -139,6 +141,7 @@ class Audit:
 
 
 def _of_pointer(path: str, access: Access) -> str | None:
+    """The objection to a Git LFS pointer that stands in for its file."""
     if access.stamp[0] < _LARGEST_POINTER and first_bytes(Path(path), len(_LFS_POINTER)) == _LFS_POINTER:
         return "which is only a pointer into Git LFS. Run `git lfs install` and `git lfs fetch --all`."
     return None

@@ -25,7 +25,7 @@ class Outputs:
         """Whether it has made code there, which the other side could replace."""
 
     def add(self, paths: Iterable[str], *, is_build: bool) -> str | None:
-        """Returns one that the other side is making at the same time, if there is one."""
+        """Note that this side wrote these files. Returns one that the other side is writing too, if any."""
         written = set(paths)
         if not is_build:
             self.of_runs |= written

@@ -43,7 +43,7 @@ class View:
         self.tree, self._checkout, self._folder = tree, checkout, folder / tree.name
         self._fixed = [name for name in self._names(fixed) if not (checkout / name).exists()]
         self.constants = [tree / name for name in self._fixed]
-        """What is the same for every commit on purpose."""
+        """The paths that are meant to be the same for every commit: the suite, and `fixed`."""
         self._suite: tuple[Path, str] | None = None
         self._kept: list[str] = []
         self._binds: list[tuple[Path, Path]] = []
@@ -174,7 +174,7 @@ class View:
         self._made[name] = shown.lstat().st_ino
 
     def _needs_copying(self, own: Path) -> bool:
-        """Whether it is a folder that cannot be mounted. A search would not follow a link to it."""
+        """Whether to rebuild that folder entry by entry. Unmounted, it would be a link, which find skips."""
         if self.is_mounted or own.is_symlink() or not own.is_dir():
             return False
         return own.name != ".git" and not (own / "pyvenv.cfg").exists()
@@ -193,6 +193,7 @@ class View:
             shown.symlink_to(own)
 
     def _add_special(self, name: str) -> None:
+        """Show what does not come from the checkout: the suite, or something of the user's own."""
         shown, theirs = self._folder / name, self.tree / name
         if self._suite and name == self._suite[1]:
             shutil.copytree(self._suite[0], shown, symlinks=True, copy_function=_copy)

@@ -32,14 +32,15 @@ _LEAST_ROOM = 1 << 20
 
 
 class Run(enum.Enum):
-    """What a process is for, which decides whether its files are recorded. That makes opening one slower."""
+    """What a process is for. That decides whether its files are recorded, which slows opening them."""
 
     BUILD = enum.auto()
     FIRST = enum.auto()
+    """The first run of a program or a case. It is recorded, as a build is."""
     REPEAT = enum.auto()
-    """It does what a recorded process has done. It is recorded only if it could still reach other code."""
+    """A later run. It is recorded only if it could still reach code that is not its side's."""
     UNDISTURBED = enum.auto()
-    """It does so too, and its files may be what is timed. It is never recorded."""
+    """A later run of a benchmark that may be timing imports or files. It is never recorded."""
 
 
 @dataclass
