@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from ..asv_bridge.checkouts import Project
 from ..errors import Problem
+from ..explain.explainers import explain
 from ..judge.inference import RETAKES
 from ..judge.trailers import Trailer
 from ..judge.verdict import Judge, is_given_up
@@ -52,6 +53,7 @@ def compare(base: Subject, head: Subject, options: Options) -> Report:
             cases = _selected(comparison.pairs(), options, has_gpu=report.gpu != NO_GPU)
             report.selected = len(cases)
             report.judgement = comparison.run(cases, _pins_check(base, head, parts, options))
+            report.explanations = explain(report.judgement, old.sources, new.sources)
         report.warnings += report.judgement.warnings
         ends = {"total": time.monotonic(), "first_pass": comparison.first_pass_ended}
         report.seconds = {name: round(end - began, 1) for name, end in ends.items()}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model import Judgement, Verdict
+from ..model import Explanation, Judgement, Verdict
 from ..subjects.subject import Subject
 
 NO_GPU = "no GPU"
@@ -17,6 +17,7 @@ class Report:
     """Its name, or `NO_GPU`."""
     environment: str = ""
     judgement: Judgement = field(default_factory=Judgement)
+    explanations: list[Explanation] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
     selected: int | None = None

@@ -49,6 +49,9 @@ def subjects(report: Report) -> Iterator[Section]:
 
 def body(report: Report) -> Iterator[Section]:
     judgement = report.judgement
+    for explanation in report.explanations:
+        lines = [line for reason in explanation.reasons for line in (reason.text, *reason.evidence)]
+        yield Block("\n  ".join([explanation.summary, *lines]))
     tables, unchanged = findings.listed(judgement)
     yield from (Table(title, listed) for title, listed in tables.items())
     for case, lines in reasons.kernel_times(judgement).items():
