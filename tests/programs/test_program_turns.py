@@ -92,6 +92,7 @@ def test_memory_lies_elsewhere_in_each_round_and_alike_on_both_sides(pair):
         ("", "", "iiiiii ssssss rrrr"),
         ("", "open('saved', 'w')", "iiiiii ssrr ssrr"),
         ("", "allocate(3000)", "iiiiii ssrr ssrr"),
+        ("", "allocate(12000)", "iiiiii srsr srsr"),
         ("open('prepared', 'w')", "", "iissrr iissrr"),
         (
             "",
@@ -106,7 +107,8 @@ def test_later_rounds_start_and_set_up_together_as_far_as_is_safe(pair, monkeypa
     warnings, lines = pair(
         f"log('s'); upload(1); {setup}\nlaunch('a', 5, 100); log('r')", 2, f"log('i'); {before}"
     )
-    assert ("".join(word for _, word in lines), warnings) == (words.replace(" ", ""), "")
+    assert "".join(word for _, word in lines) == words.replace(" ", "")
+    assert bool(warnings) == ("srsr" in words)
 
 
 def test_no_capture_begins_while_a_run_waits_for_its_set_up_to_end(pair, monkeypatch):

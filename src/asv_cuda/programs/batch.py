@@ -29,6 +29,8 @@ class Plan(NamedTuple):
     rounds: int = 1
     sets_up_freely: bool = False
     """Whether the runs go on to their steady parts before they wait, or only to their first use of CUDA."""
+    takes_turns: bool = True
+    """Otherwise each run of a pair goes on to its end by itself."""
 
     @classmethod
     def of(cls, firsts: Sequence[FirstRun], spare_gpu_bytes: int) -> "Plan":
@@ -79,6 +81,8 @@ class Batch:
         stack = contextlib.ExitStack()
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="asv-cuda-")))
         turns = Turns(folder / "turns", self._firsts, sets_up_freely=self.plan.sets_up_freely)
+        if not self.plan.takes_turns:
+            turns.turn_off()
         runs: list[TracedRun] = []
         self.pairs.append(RunPair(runs, turns, stack))
         for side in random.sample(range(2), 2):

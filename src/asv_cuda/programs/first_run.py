@@ -27,6 +27,7 @@ class FirstRun(CachedRecord):
     setup_launches: int
     waits: int
     tunes: bool
+    gpu_processes: int
     device_bytes: int
     resident_bytes: int
     ran_out_of_memory: bool
@@ -62,6 +63,7 @@ class FirstRun(CachedRecord):
             setup_launches=profile.pace.setup_launches,
             waits=profile.pace.waits,
             tunes=bool(profile.candidates),
+            gpu_processes=len(trace.processes),
             device_bytes=sum(part.memory for part in profile.parts.values()),
             resident_bytes=1024 * sum(map(int, trace.says("resident"))),
             ran_out_of_memory=bool(trace.says("out-of-memory")),
@@ -78,13 +80,18 @@ class FirstRun(CachedRecord):
         )
 
 
-def obstacle(old: FirstRun, new: FirstRun, gpu_bytes: int | None) -> str | None:
+def conflict(old: FirstRun, new: FirstRun) -> str | None:
     """Why the two must not run at once, if there is a reason."""
-    if both := sorted(set(old.claimed).intersection(new.claimed)):
-        kind, _, name = both[0][1:].partition("/")
-        return f"both listen at the {kind} {name}" if is_in(both[0], *_ADDRESSES) else f"both write {both[0]}"
-    is_large = gpu_bytes and max(old.device_bytes, new.device_bytes) > _MOST_MEMORY * gpu_bytes
-    if is_large or old.ran_out_of_memory or new.ran_out_of_memory:
+    if not (both := sorted(set(old.claimed).intersection(new.claimed))):
+        return None
+    kind, _, name = both[0][1:].partition("/")
+    return f"both listen at the {kind} {name}" if is_in(both[0], *_ADDRESSES) else f"both write {both[0]}"
+
+
+def crowding(firsts: Sequence[FirstRun], gpu_bytes: int | None) -> str | None:
+    """Why they must not be on the GPU at once, if there is a reason."""
+    is_large = gpu_bytes and max(first.device_bytes for first in firsts) > _MOST_MEMORY * gpu_bytes
+    if is_large or any(first.ran_out_of_memory for first in firsts):
         return "it takes much of the GPU's memory, as JAX does unless XLA_PYTHON_CLIENT_PREALLOCATE is false"
     return None
 

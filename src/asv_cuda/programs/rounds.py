@@ -1,6 +1,7 @@
 """The rounds of one traced command: on one side, or on two, which take turns where they can."""
 
 import contextlib
+import enum
 import functools
 import random
 import shutil
@@ -32,6 +33,15 @@ _SAVED_CHOICES = "*.best_config", "*.autotune.json"
 _MOST_BACKGROUND_LOAD = 0.4  # cores
 
 
+class _Sharing(enum.IntEnum):
+    """How much of their runs the two sides may spend beside each other."""
+
+    NOTHING = 0
+    START = 1
+    """All before their first use of CUDA. Then whole runs alternate."""
+    TURNS = 2
+
+
 class Rounds:
     def __init__(
         self,
@@ -48,7 +58,8 @@ class Rounds:
         """
         self._programs, self._gpu, self._warn = programs, gpu, warn
         self._is_accepted, self._may_wait_on_gpu = is_accepted, not shares_gpu
-        self._takes_turns = len(programs) > 1 and programs[0].recipe.turns is not False
+        wants_turns = len(programs) > 1 and programs[0].recipe.turns is not False
+        self._sharing = _Sharing.TURNS if wants_turns else _Sharing.NOTHING
         self._first_runs: dict[int, FirstRun] = {}
         self._results: dict[int, tuple[Reading, list[Conditions]] | _Failure] = {}
         self._batch: Batch | None = None
@@ -72,7 +83,7 @@ class Rounds:
                 self._first_runs[side] = saved
         if not (cold := [side for side in range(len(self._programs)) if side not in self._first_runs]):
             return {}
-        beside = self._run_first(cold) if len(cold) > 1 and self._takes_turns and _can_record() else {}
+        beside = self._run_first(cold) if len(cold) > 1 and self._sharing and _can_record() else {}
         failures: dict[int, _Failure] = {}
         for side in (side for side in random.sample(cold, len(cold)) if side not in self._first_runs):
             failures |= self._run_first([side])
@@ -87,9 +98,9 @@ class Rounds:
     def _take_round(self) -> None:
         failures, profiles, beside = self.warm_up(), dict[int, Profile](), dict[int, _Failure]()
         self._conditions = []
-        if not failures and self._may_take_turns():
-            profiles, beside = self._in_turns()
-        if not (in_turns := bool(profiles)):
+        while not (failures or profiles or beside) and self._may_share():
+            profiles, beside = self._together()
+        if not profiles:
             self.close()
             self._conditions = []
             working = [side for side in range(len(self._programs)) if side not in failures]
@@ -103,6 +114,7 @@ class Rounds:
         if sides := sorted(profiles):
             programs, ordered = [self._programs[side] for side in sides], [profiles[side] for side in sides]
             series = [TracedSeries(program.command, program.recipe.limit) for program in programs]
+            in_turns = self._sharing is _Sharing.TURNS and not (failures or beside)
             readings = traced_cases.readings(series, ordered, self._is_accepted, in_turns=in_turns)
             self._results |= {
                 side: (own, self._conditions) for side, own in zip(sides, readings, strict=True)
@@ -134,18 +146,24 @@ class Rounds:
             self._first_runs[side].save(program.caches / "first-run")
         return failures
 
-    def _may_take_turns(self) -> bool:
-        if self._takes_turns and not _can_record():
+    def _may_share(self) -> bool:
+        if self._sharing and not _can_record():
             self._give_up_turns("the files that it writes cannot be recorded here, for lack of ptrace")
-        if self._takes_turns:
-            old, new = self._first_runs[0], self._first_runs[1]
-            self._give_up_turns(first_run.obstacle(old, new, gpus.memory_bytes(self._gpu)))
-        return self._takes_turns
+        if self._sharing and len(self._first_runs) > 1:
+            firsts = list(self._first_runs.values())
+            self._give_up_turns(first_run.conflict(*firsts))
+            self._give_up_turns(first_run.crowding(firsts, gpus.memory_bytes(self._gpu)), _Sharing.START)
+        return bool(self._sharing)
 
-    def _give_up_turns(self, reason: str | None) -> None:
-        if reason and self._takes_turns:
-            self._takes_turns = False
-            self._warn(f"Whole runs of `{self._programs[-1].command.text}` alternated, since {reason}.")
+    def _give_up_turns(self, reason: str | None, sharing: _Sharing = _Sharing.NOTHING) -> None:
+        """`sharing` is what stays safe."""
+        if any(first.gpu_processes > 1 for first in self._first_runs.values()):
+            sharing = _Sharing.NOTHING  # Only the first of them could be held at its start.
+        if reason and sharing < self._sharing:
+            if self._sharing is _Sharing.TURNS:
+                self._warn(f"Whole runs of `{self._programs[-1].command.text}` alternated, since {reason}.")
+            self._sharing = sharing
+            self.close()
 
     def _give_up_turns_if_they_broke_a_side(
         self, beside: dict[int, _Failure], alone: dict[int, _Failure]
@@ -156,47 +174,49 @@ class Rounds:
                 f"it failed beside the other side, and then worked alone:\n{beside[side]}".rstrip(".")
             )
 
-    def _in_turns(self) -> tuple[dict[int, Profile], dict[int, _Failure]]:
-        """There are no profiles unless both sides worked, and took turns to the end."""
+    def _together(self) -> tuple[dict[int, Profile], dict[int, _Failure]]:
+        """There are no profiles unless both sides worked, and the round turned out to be a fair one."""
         batch, firsts = self._started(), [self._first_runs[side] for side in range(2)]
         runs, turns, stack = batch.pairs.pop()
-        profiles, failures = {}, dict[int, _Failure]()
+        profiles, failures, in_turns = {}, dict[int, _Failure](), batch.plan.takes_turns
+        self._conditions = []
         with stack:
-            self._forget_choices()
-            turns.release()
-            self._wait_for(runs, turns, batch.runs_on_gpu)
+            for sides in [[0, 1]] if in_turns else random.sample([[0], [1]], 2):
+                self._forget_choices()
+                turns.release(sides)
+                self._wait_for([runs[side] for side in sides], turns if in_turns else None, batch.runs_on_gpu)
             for side, run in enumerate(runs):
                 try:
-                    profiles[side] = self._profile(run, is_beside_other=True)
+                    profiles[side] = self._profile(run, is_beside_other=in_turns)
                     pace = profiles[side].pace
                     self._first_runs[side] = replace(firsts[side], launches=pace.launches, waits=pace.waits)
                 except (ProgramFailure, ForeignCode) as failure:
                     failures[side] = failure
+        if not in_turns:
+            return {} if failures else profiles, failures
         self._give_up_turns(turns.why_abandoned)
         if any(profile.pace.background_load > _MOST_BACKGROUND_LOAD for profile in profiles.values()):
             self._give_up_turns(
-                "its other threads or processes work on while it is paused, as a data loader's do"
+                "its other threads or processes work on while it is paused, as a data loader's do",
+                _Sharing.START,
             )
-        if failures or not self._takes_turns:
-            return {}, failures
-        is_early = any(
+        if batch.plan.sets_up_freely and any(
             own.pace.setup_launches < firsts[side].setup_launches for side, own in profiles.items()
-        )
-        if is_early and batch.plan.sets_up_freely:
+        ):
             # Some steady work ran beside other runs' set-up.
-            self._may_wait_on_gpu, self._conditions = False, []
+            self._may_wait_on_gpu, profiles = False, {}
             batch.close()
-            return self._in_turns()
-        return profiles, {}
+        return profiles if self._sharing is _Sharing.TURNS and not failures else {}, failures
 
     def _started(self) -> Batch:
         if not (self._batch and self._batch.pairs):
-            firsts = [self._first_runs[side] for side in range(2)]
-            spare_bytes = (self._may_wait_on_gpu and gpus.memory_bytes(self._gpu)) or 0
+            firsts, in_turns = [self._first_runs[side] for side in range(2)], self._sharing is _Sharing.TURNS
+            spare_bytes = (in_turns and self._may_wait_on_gpu and gpus.memory_bytes(self._gpu)) or 0
             # A workspace hands on what one command has written only once none is running.
             is_sole_command = all(len(program.recipe.run) == 1 for program in self._programs)
+            plan = Plan.of(firsts, spare_bytes) if is_sole_command else Plan()
             self._batch = Batch(self._programs, firsts)
-            self._batch.start(Plan.of(firsts, spare_bytes) if is_sole_command else Plan(), self._variables)
+            self._batch.start(plan._replace(takes_turns=in_turns), self._variables)
         return self._batch
 
     def _alone(self, side: int) -> Profile:

@@ -82,9 +82,13 @@ class Turns:
     def reached(self, side: int) -> int:
         return self._page.sides[side].reached
 
-    def release(self) -> None:
-        for side in self._page.sides:
-            side.allowed = Stage.RELEASED
+    def release(self, sides: Sequence[int]) -> None:
+        for side in sides:
+            self.allow(side, Stage.RELEASED)
+
+    def turn_off(self) -> None:
+        """Each side still waits at the driver until it is released."""
+        self._page.abandoned = -1
 
     def note_ends(self, sides: Sequence[int]) -> None:
         """Their commands have ended, perhaps by a crash in their turn."""
