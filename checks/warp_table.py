@@ -13,7 +13,7 @@ from pathlib import Path
 
 from asv_cuda.measuring.chain.build import UNROLL
 from asv_cuda.store import provenance
-from asv_cuda.toolchain import sass
+from asv_cuda.toolchain import disassembly
 from benchmarks._reductions import REDUCTIONS, Reduction, catalogue, why_skipped
 
 # The least cycles of a Hopper SM for one instruction: of any kind, and of the kinds with a pipe of their own.
@@ -23,9 +23,9 @@ ANY, PIPES = 0.25, {"SHFL": 1, "REDUX": 2, "DMMA": 4}
 def limit(case: Reduction) -> float:
     """SM cycles a step, from the instructions that run. A forward branch skips a path for rare inputs."""
     kernel = catalogue("tuned", "sm_90").kernel(case.name)
-    timed = sass.listing(kernel.cubin).partition(f".text.{kernel.name}:")[2].split("SR_CLOCKLO")[1]
+    timed = disassembly.listing(kernel.cubin).partition(f".text.{kernel.name}:")[2].split("SR_CLOCKLO")[1]
     run = re.sub(r"BRA `\((\S+)\) ;.*?\n\1:", "BRA ;", timed, flags=re.DOTALL)
-    opcodes = Counter(opcode for opcode, _ in sass.instructions(run))
+    opcodes = Counter(disassembly.opcodes(run))
     return max(ANY * opcodes.total(), *(cost * opcodes[pipe] for pipe, cost in PIPES.items())) / UNROLL
 
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import asv_cuda_kernels
 from asv_cuda.measuring.chain.formats import FORMATS
-from asv_cuda.toolchain import nvrtc, sass
+from asv_cuda.toolchain import disassembly, nvrtc, sass
 from asv_cuda.toolchain.unit import Unit, capability, has_float128
 
 # Every branch that the header takes by target, and the shuffles behind them all.
@@ -62,7 +62,7 @@ def check(target):
         kinds = ("SHFL", "REDUX", "MMA")
         found = tuple(sum(count for name, count in opcodes.items() if name.endswith(kind)) for kind in kinds)
         assert found == (by_mma if number in has_mma else otherwise), (target, dtype, found)
-    has_float_redux = "REDUX.MIN.F32" in sass.listing(compiled)
+    has_float_redux = "REDUX.MIN.F32" in disassembly.listing(compiled)
     assert has_float_redux == (target in ("sm_100a", "sm_100f", "sm_103a", "sm_103f")), target
 
 

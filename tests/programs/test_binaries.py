@@ -147,7 +147,8 @@ def test_the_tables_agree_with_cuobjdump(tmp_path, options):
     (tmp_path / "k.cu").write_text(helper + SOURCE.replace("*p = p[i];", local))
     expect(run(["nvcc", "-c", *options, "k.cu"], tmp_path), 0)
     (content,) = fatbin.cubins(tmp_path / "k.o")
-    cubin, (codes,) = elf.Cubin(content), sass.kernels_of_each([content])
+    (tmp_path / "k.cubin").write_bytes(content)
+    cubin, codes = elf.Cubin(content), sass.kernels(tmp_path / "k.cubin")
     assert cubin.capability == int(options[0].removeprefix("-arch=sm_").rstrip("f"))
     assert sorted(names.stable(codes).values()) == ["hidden", "look", "tile", "wide<4>"]
     assert (codes["look"].fp64 > 0, codes["look"].local_bytes >= 3996) == (True, True)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ..errors import ProgramFailure
 from ..model import Case, Detail, Origin, Outcome, Series, Terms, Value
 from ..subjects.recipe import JIT, Recipe
-from ..toolchain import elf, fatbin, names, sass
+from ..toolchain import disassembly, elf, fatbin, names, sass
 from ..toolchain.sass import MachineCode
 
 MOST_KERNELS = 100_000
@@ -65,17 +65,20 @@ def outcomes(
                 raise ProgramFailure(f"{path.name} holds a damaged cubin. Build it again.") from None
             if total > MOST_KERNELS:
                 raise ProgramFailure(f"The binaries hold over {MOST_KERNELS:,} kernels. Narrow --binaries.")
-            if cubin.capability < sass.OLDEST:
+            if cubin.capability < disassembly.OLDEST:
                 too_old[f"sm_{cubin.capability}"] += 1
             else:
                 holders.append(path)
                 yield content
 
-    read = sass.kernels_of_each(cubins())
+    read = [
+        {name: sass.combined(sass.reached(name, own.get)) for name in own if own[name].is_kernel}
+        for own in sass.summaries(cubins())
+    ]
     for glob, paths in matches.items():
         if not any(kernels for path, kernels in zip(holders, read, strict=True) if path in paths):
             raise ProgramFailure(
-                f"No file that {glob} matches has a kernel's machine code for sm_{sass.OLDEST} or newer. "
+                f"No file that {glob} matches has a kernel's machine code for sm_{disassembly.OLDEST} or newer. "
                 "If there is only PTX, build with an option such as -arch=sm_90."
             )
     files = defaultdict[str, list[tuple[str, MachineCode]]](list)
@@ -149,7 +152,7 @@ def _cases(
         series = Series(
             f"binaries.{label}.track_{name}",
             measure.unit,
-            "1",
+            "2",
             measure.limit,
             axes,
             exact=True,

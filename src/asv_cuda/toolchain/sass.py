@@ -1,63 +1,84 @@
-"""Read the machine code of cubins, through nvdisasm."""
+"""Sum up the machine code of cubins, for each function and for each kernel with all that it calls."""
 
 import functools
 import hashlib
-import itertools
 import json
 import os
-import re
-import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from .. import processes
-from ..errors import MachineFault
-from . import cache, elf, occupancy, tools
+from . import cache, constants, disassembly, elf, occupancy, rare_paths
+from .disassembly import Instruction
 
-OLDEST = min(occupancy.SMS)
-_INSTRUCTION = re.compile(r"^\s*/\*[0-9a-f]+\*/\s+(?:@!?U?P\w+\s+)?([A-Z][A-Z0-9_]*)(.*);", re.MULTILINE)
-_FP64_OPCODES = {"DADD", "DFMA", "DMMA", "DMNMX", "DMUL", "DSETP"}
-# Bytes of instructions. nvdisasm needs half a second to start, so many kernels share one run of it.
+# Bytes of instructions in one run of nvdisasm, and of cubins that are held at once.
 _RUN, _BATCH = 1 << 20, 1 << 26
+_WORD = 4
+
+
+class Summary(NamedTuple):
+    """One function by itself. The first fields are those of `elf.Function`."""
+
+    is_kernel: bool
+    calls: list[str]
+    registers: int
+    local_bytes: int
+    has_whole_stack: bool
+    shared_bytes: int
+    threads: int | None
+    capability: int
+    opcodes: dict[str, int]
+    timed: dict[str, int]
+    fp64: int
+    spills: int
+    rare_bytes: int
+    fingerprint: str
 
 
 @dataclass(frozen=True)
 class MachineCode:
-    """One kernel, with the functions that it calls. Opcodes are counted without their modifiers."""
+    """One kernel, with the functions that it calls. Opcodes are counted without their modifiers.
+
+    `local_bytes`, `spills` and `fp64` leave out the paths that `rare_paths` finds.
+    """
 
     registers: int
     opcodes: dict[str, int]
     timed: dict[str, int]
     """The opcodes between the kernel's first and last read of the cycle counter."""
-    occupancy: int
-    """Warps on one SM, in blocks of its declared size or else 128 threads, with no dynamic shared memory."""
     local_bytes: int
     """Each thread's local memory, which holds spills and arrays that are indexed at run time."""
+    rare_bytes: int
+    """What was left out of that."""
+    spills: int
+    """Instructions that load or store local memory."""
     fp64: int
     """Instructions that compute in double precision. To convert an argument to a float is not that."""
+    shared_bytes: int
+    threads: int | None
+    """The size of its blocks, if it declares one."""
     capability: int
+    fingerprint: str
+    """Equal for kernels with the same instructions, constants, shared memory and launch bounds."""
 
     @property
-    def spills(self) -> int:
-        """Instructions that load or store local memory."""
-        return self.opcodes.get("LDL", 0) + self.opcodes.get("STL", 0)
-
-
-def nvdisasm() -> str:
-    return tools.required("nvdisasm")
+    def occupancy(self) -> int:
+        """Warps on one SM, in blocks of `threads` or else of 128, with no dynamic shared memory."""
+        return occupancy.warps(self.capability, self.registers, self.shared_bytes, self.threads)
 
 
 @functools.cache
 def kernels(cubin: Path) -> dict[str, MachineCode]:
     """Every kernel of a cubin, by mangled name."""
-    return kernels_of_each([cubin.read_bytes()])[0]
+    (functions,) = summaries([cubin.read_bytes()])
+    return {name: combined(reached(name, functions.get)) for name, own in functions.items() if own.is_kernel}
 
 
-def kernels_of_each(cubins: Iterable[bytes]) -> list[dict[str, MachineCode]]:
-    """The same for many, on every core."""
+def summaries(cubins: Iterable[bytes]) -> list[dict[str, Summary]]:
+    """Those of every function in each cubin, by mangled name. They are made on every core, and cached."""
     paths, unread = [], dict[Path, bytes]()
     for content in cubins:
         paths.append(path := cache.entry(".sass", hashlib.sha256(content).hexdigest(), _reader()))
@@ -67,74 +88,92 @@ def kernels_of_each(cubins: Iterable[bytes]) -> list[dict[str, MachineCode]]:
                 _summarise(unread)
                 unread.clear()
     _summarise(unread)
-    summaries = (json.loads(path.read_bytes()) for path in paths)
-    return [{name: MachineCode(**code) for name, code in each.items()} for each in summaries]
+    return [{name: Summary(*row) for name, row in json.loads(path.read_bytes()).items()} for path in paths]
 
 
-def listing(*arguments: str | Path) -> str:
-    """What nvdisasm prints, as for a cubin."""
-    done = processes.run([nvdisasm(), *arguments], what="nvdisasm", deadline=300)
-    if done.returncode:
-        raise MachineFault(f"nvdisasm cannot read some machine code. Upgrade it.\n{done.stderr.strip():.500}")
-    return done.stdout
+def reached(kernel: str, find: Callable[[str], Summary | None]) -> dict[str, Summary]:
+    """The kernel first, and then each function that it calls, as far as `find` knows them."""
+    names, found = [kernel], {}
+    for name in names:
+        if function := find(name):
+            found[name] = function
+            names += [callee for callee in function.calls if callee not in names]
+    return found
 
 
-def instructions(text: str) -> list[tuple[str, str]]:
-    """The opcode, and the rest, of each instruction in a listing. Padding is left out."""
-    return [line for line in _INSTRUCTION.findall(text) if line[0] != "NOP"]
+def combined(functions: Mapping[str, Summary]) -> MachineCode:
+    """Of what `reached` gives."""
+    parts = list(functions.values())
+    kernel, opcodes = parts[0], sum((Counter(part.opcodes) for part in parts), Counter[str]())
+    stack = kernel.local_bytes if kernel.has_whole_stack else sum(part.local_bytes for part in parts)
+    spills, rare_bytes = sum(part.spills for part in parts), sum(part.rare_bytes for part in parts)
+    if spills:
+        local_bytes = max(stack - rare_bytes, _WORD)
+    else:  # A generic load or store can still reach it.
+        local_bytes = max(stack - rare_bytes, 0) if opcodes["LD"] or opcodes["ST"] else 0
+    return MachineCode(
+        max(part.registers for part in parts),
+        dict(opcodes),
+        kernel.timed,
+        local_bytes,
+        rare_bytes,
+        spills,
+        sum(part.fp64 for part in parts),
+        kernel.shared_bytes,
+        kernel.threads,
+        kernel.capability,
+        cache.key(sorted(part.fingerprint for part in parts), kernel.shared_bytes, kernel.threads),
+    )
+
+
+def summary(cubin: elf.Cubin, name: str, function: elf.Function, code: Sequence[Instruction]) -> Summary:
+    rare = rare_paths.find(cubin, name, code, function.calls)
+    usual = [step for step in code if step.offset not in rare.offsets] if rare.offsets else code
+    reads = [place for place, step in enumerate(code) if "SR_CLOCKLO" in step.operands]
+    return Summary(
+        *function[1:],
+        cubin.capability,
+        dict(Counter(step.opcode for step in code)),
+        dict(Counter(step.opcode for step in code[reads[0] + 1 : reads[-1]])) if reads else {},
+        sum(step.is_fp64 for step in usual),
+        sum(step.is_local for step in usual),
+        rare.local_bytes,
+        constants.fingerprint(cubin, name, code),
+    )
 
 
 @functools.cache
 def _reader() -> object:
     """All that a summary depends on beside its cubin."""
-    return [cache.stamp(str(each)) for each in (nvdisasm(), __file__, elf.__file__, occupancy.__file__)]
+    modules = constants, disassembly, elf, rare_paths
+    files = disassembly.nvdisasm(), __file__, *(module.__file__ for module in modules)
+    return [cache.stamp(str(file)) for file in files]
 
 
 def _summarise(unread: dict[Path, bytes]) -> None:
     cubins = {path: elf.Cubin(content) for path, content in unread.items()}
-    functions = {path: cubin.kernels() for path, cubin in cubins.items()}
+    functions = {path: cubin.functions() for path, cubin in cubins.items()}
+    users = defaultdict(list)
+    for path, cubin in cubins.items():
+        for name, function in functions[path].items():
+            users[cubin.capability, function.text].append((path, name))
     runs: dict[int, list[list[bytes]]] = defaultdict(lambda: [[]])
-    for capability, text in dict.fromkeys(
-        (cubins[path].capability, b"".join(each.texts))
-        for path in cubins
-        for each in functions[path].values()
-    ):
+    for capability, text in users:
         if sum(map(len, runs[capability][-1])) > _RUN:
             runs[capability].append([])
         runs[capability][-1].append(text)
-    jobs = [(capability, texts) for capability in runs for texts in runs[capability]]
+    found = {}
+
+    def read(capability: int, texts: list[bytes]) -> None:
+        for text, code in zip(texts, disassembly.disassembled(capability, texts), strict=True):
+            for path, name in users[capability, text]:
+                found[path, name] = summary(cubins[path], name, functions[path][name], code)
+
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        counts = {key: each for found in pool.map(lambda job: _counts(*job), jobs) for key, each in found}
-    for path, cubin in cubins.items():
-        summary = {}
-        for name, each in functions[path].items():
-            opcodes, timed, fp64 = counts[cubin.capability, b"".join(each.texts)]
-            warps = occupancy.warps(cubin.capability, each.registers, each.shared_bytes, each.threads)
-            facts = warps, each.local_bytes, fp64, cubin.capability
-            summary[name] = asdict(MachineCode(each.registers, opcodes, timed, *facts))
+        for job in [
+            pool.submit(read, capability, texts) for capability in runs for texts in runs[capability]
+        ]:
+            job.result()
+    for path in cubins:
         with cache.writing(path) as scratch:
-            scratch.write_text(json.dumps(summary))
-
-
-def _counts(
-    capability: int, texts: Sequence[bytes]
-) -> list[tuple[tuple[int, bytes], tuple[dict[str, int], dict[str, int], int]]]:
-    """Disassemble the texts end to end, and give each its opcodes, its timed opcodes and its FP64."""
-    with tempfile.NamedTemporaryFile(prefix="asv-cuda-") as raw:
-        raw.write(b"".join(texts))
-        raw.flush()
-        # From Hopper on, the target with an "a" knows all the instructions of the one without.
-        found = _INSTRUCTION.findall(
-            listing("--binary", f"SM{capability}{'a' * (capability >= 90)}", raw.name)
-        )
-    if 16 * len(found) != sum(map(len, texts)):
-        raise MachineFault(f"{nvdisasm()} lists instructions in an unknown form. Install version 13.")
-    rest, counted = iter(found), []
-    for text in texts:
-        lines = [line for line in itertools.islice(rest, len(text) // 16) if line[0] != "NOP"]
-        opcodes = [opcode for opcode, _ in lines]
-        reads = [index for index, (_, operands) in enumerate(lines) if "SR_CLOCKLO" in operands]
-        timed = opcodes[reads[0] + 1 : reads[-1]] if reads else []
-        fp64 = sum(opcode in _FP64_OPCODES for opcode in opcodes)
-        counted.append(((capability, text), (dict(Counter(opcodes)), dict(Counter(timed)), fp64)))
-    return counted
+            scratch.write_text(json.dumps({name: found[path, name] for name in functions[path]}))

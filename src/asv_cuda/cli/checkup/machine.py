@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from ...toolchain import headers, sass
+from ...toolchain import disassembly, headers
 from . import gpu, tools
 from .finding import Finding, Status
 
@@ -18,7 +18,7 @@ _CHECKS: dict[str, tuple[Callable[[], str], set[str]]] = {
     "headers": (tools.runtime_headers, {"NVRTC"}),
     "CCCL": (lambda: headers.cccl().version, {"headers"}),
     "CUPTI": (tools.cupti_library, {"NVRTC"}),
-    "nvdisasm": (sass.nvdisasm, set()),
+    "nvdisasm": (disassembly.nvdisasm, set()),
     "C compiler": (tools.c_compiler, {"cache"}),
     "git": (tools.git, set()),
     "target": (gpu.target, {"GPU", "NVRTC"}),
