@@ -89,6 +89,10 @@ def allocate(megabytes):
     return address
 
 
+def load_variable():
+    cuda.pretend_memory(_long(time.time_ns()), _long(next(_numbers) << 40), _long(4))
+
+
 def free(address):
     cuda.pretend_memory(_long(time.time_ns()), _long(address), _long(0))
 

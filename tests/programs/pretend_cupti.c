@@ -86,7 +86,8 @@ void pretend_upload(uint64_t start, uint64_t end, uint64_t bytes, int kind) {
 void pretend_memory(uint64_t time, uint64_t address, uint64_t bytes) {
   CUpti_ActivityMemory4 *memory = record(CUPTI_ACTIVITY_KIND_MEMORY2);
   memory->memoryOperationType = bytes ? CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION : CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
-  memory->memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, memory->timestamp = time, memory->address = address, memory->bytes = bytes;
+  memory->memoryKind = bytes == 4 ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
+  memory->timestamp = time, memory->address = address, memory->bytes = bytes;
 }
 void pretend_marker(uint64_t time, int id, const char *name) {
   CUpti_ActivityMarker2 *marker = record(CUPTI_ACTIVITY_KIND_MARKER);

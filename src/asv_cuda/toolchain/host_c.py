@@ -31,7 +31,7 @@ def library(source: Path) -> ctypes.CDLL:
         with cache.writing(path) as scratch:
             sources = [file for file in files if file.suffix == ".c"]
             done = processes.run(
-                [*command, *sources, "-ldl", "-o", scratch], what="The C compiler", deadline=60
+                [*command, *sources, "-ldl", "-lrt", "-o", scratch], what="The C compiler", deadline=60
             )
             if done.returncode:
                 raise MachineFault(

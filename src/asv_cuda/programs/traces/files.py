@@ -34,6 +34,8 @@ class Call(enum.IntEnum):
     BLOCKING_COPY = 4
     WAIT = 5
     POLL = 6
+    ALLOCATION = 7
+    """Only the stacks have these."""
 
 
 class Event(enum.IntEnum):
@@ -43,6 +45,7 @@ class Event(enum.IntEnum):
     RANGE_START = 4
     RANGE_END = 5
     CODE = 6
+    VARIABLE = 7
 
 
 class Process:

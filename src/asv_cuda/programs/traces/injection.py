@@ -9,6 +9,8 @@ from ...measuring.trace import cupti
 from ...toolchain import host_c
 
 _PLUGIN = "_asv_cuda_sections"
+TICKS = "ASV_CUDA_TICKS"
+"""A run with this variable records call stacks too."""
 
 
 def variables(folder: Path, more: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -16,24 +18,31 @@ def variables(folder: Path, more: Mapping[str, str] | None = None) -> dict[str, 
 
     The library hands them, and `more`, to any child that is started with an environment of its own.
     """
-    try:
-        library = str(host_c.library(Path(__file__).with_name("inject"))._name)
-    except Skip as reason:
-        raise MachineFault(f"A program cannot be traced, since {reason}.") from None
-    # LD_PRELOAD has no way to quote a space or a colon, which the cache's path may hold.
-    (link := folder / "asv_cuda_inject.so").symlink_to(library)
+    link = _library("inject", folder)
+    libraries = [link, _library("stacks", folder)] if TICKS in (more or {}) else [link]
     ours = {
-        "CUDA_INJECTION64_PATH": str(link),
-        "NVTX_INJECTION64_PATH": str(link),
+        "CUDA_INJECTION64_PATH": link,
+        "NVTX_INJECTION64_PATH": link,
         "ASV_CUDA_TRACE": str(folder),
         "ASV_CUDA_CUPTI": cupti.library()._name,
         **(more or {}),
     }
-    lists = {"LD_PRELOAD": str(link), "PYTHONPATH": str(_install_plugin(folder / "python"))}
+    lists = {"LD_PRELOAD": ":".join(libraries), "PYTHONPATH": str(_install_plugin(folder / "python"))}
     inherited = [f"{name}={value}\n" for name, value in ours.items()]
     inherited += [f"{name}+={entry}\n" for name, entry in lists.items()]
     joined = {name: ":".join(filter(None, [os.getenv(name), entry])) for name, entry in lists.items()}
     return {**ours, **joined, "ASV_CUDA_INHERITED": "".join(inherited)}
+
+
+def _library(name: str, folder: Path) -> str:
+    """A link to it, since LD_PRELOAD has no way to quote a space or a colon in the cache's path."""
+    try:
+        (link := folder / f"asv_cuda_{name}.so").symlink_to(
+            host_c.library(Path(__file__).with_name(name))._name
+        )
+    except Skip as reason:
+        raise MachineFault(f"A program cannot be traced, since {reason}.") from None
+    return str(link)
 
 
 def _install_plugin(folder: Path) -> Path:

@@ -36,6 +36,11 @@ class Work(NamedTuple):
     seconds: float = 0
     busy: float = 0
     elapsed: float = 0
+    idle: float = 0
+    """The part of `elapsed` in which the GPU waited for them."""
+    waits: int = 0
+    allocations: int = 0
+    graph_launches: int = 0
     longest_gap: float = 0
     first: int = 0
     """The place of the first among all the run's activities."""
@@ -110,6 +115,11 @@ class Profile:
         return {variant: Work.sum(works) for variant, works in listed.items()}
 
 
+def warm_activities(trace: Trace) -> Array:
+    """Whether each activity is steady, with all of the time that the host took before it."""
+    return _Reduction(trace).warm()
+
+
 class _Reduction:
     def __init__(self, trace: Trace) -> None:
         self._trace, self._activities = trace, trace.activities
@@ -121,6 +131,13 @@ class _Reduction:
             self._activities["place"]
         ]
         self._parts: dict[str | None, Part] = defaultdict(Part)
+        changes, calls = trace.events_of(Event.ALLOCATION), trace.calls
+        self._owners = {
+            Count.WAITS: trace.called_before(trace.waits),
+            Count.ALLOCATIONS: trace.called_after(changes["time"][changes["value"] > 0]),
+            Count.GRAPH_LAUNCHES: trace.called_before(calls["time"][calls["kind"] == Call.GRAPH]),
+        }
+        """The activity with which each call is counted, in the order of `Work`'s fields."""
         self._tunings = tuning.find(trace)
         self._is_trial = np.zeros(len(self._activities), bool)
         for first, last, _, _ in self._tunings:
@@ -145,6 +162,10 @@ class _Reduction:
         return Profile(
             dict(self._parts), startup, setup, candidates, trace.code, self._pace(is_steady, began)
         )
+
+    def warm(self) -> Array:
+        is_steady, steady_gaps = self._split()
+        return is_steady & (steady_gaps == self._timeline.gap) & ~self._activities["is_first"]
 
     def _pace(self, is_steady: Array, began: int) -> Pace:
         calls, line = self._trace.calls, self._timeline
@@ -189,13 +210,19 @@ class _Reduction:
         longest_gaps = np.zeros(len(distinct))
         np.maximum.at(longest_gaps, rows, steady_gaps)
         is_in_graph = (activities["launcher"] != BY_HOST) & (activities["launcher"] != BY_DEVICE)
+        idle = np.bincount(rows, steady_gaps) / 1e9
         columns = (
             launches,
             np.bincount(rows, is_in_graph).astype(int),
             np.bincount(rows, self._timeline.is_overlapped).astype(int),
             np.bincount(rows, self._durations) / 1e9,
             np.bincount(rows, timeline.busy(self._trace)) / 1e9,
-            (np.bincount(rows, steady_gaps) + np.bincount(rows, self._timeline.advance)) / 1e9,
+            idle + np.bincount(rows, self._timeline.advance) / 1e9,
+            idle,
+            *(
+                np.bincount(rows[owners[~activities["is_first"][owners]]], minlength=len(distinct))
+                for owners in self._owners.values()
+            ),
             longest_gaps / 1e9,
             firsts,
         )
@@ -210,28 +237,22 @@ class _Reduction:
         return rest
 
     def _count(self) -> None:
-        """A wait goes with the activity before it, and an allocation with the one after it."""
-        activities, calls = self._activities, self._trace.calls
-        called = np.maximum.accumulate(activities["called"])
+        activities = self._activities
 
         def add(count: Count, owners: Array, amounts: Array | None = None) -> None:
             weights = ~self._is_trial[owners] * (1 if amounts is None else amounts)
             for test, total in zip(self._tests, np.bincount(self._test_of[owners], weights), strict=False):
                 self._parts[test].counts[count] += int(total)
 
-        def last_called_before(times: Array) -> Array:
-            return (np.searchsorted(called, times, "right") - 1).clip(0)
-
-        add(Count.WAITS, last_called_before(self._trace.waits))
-        add(Count.GRAPH_LAUNCHES, last_called_before(calls["time"][calls["kind"] == Call.GRAPH]))
+        for count, owners in self._owners.items():
+            add(count, owners)
         is_kernel = self._trace.per_activity(lambda variant: variant.is_kernel)
         add(Count.KERNEL_LAUNCHES, np.flatnonzero(is_kernel & (activities["launcher"] == BY_HOST)))
         copies = np.flatnonzero(self._trace.per_activity(lambda variant: variant.is_host_copy))
         add(Count.COPIES, copies)
         add(Count.COPIED_BYTES, copies, self._trace.per_activity(lambda variant: variant.size)[copies])
-        changes = self._trace.events_of(Event.ALLOCATION)
-        users = np.searchsorted(called, changes["time"]).clip(max=len(called) - 1)
-        add(Count.ALLOCATIONS, users[changes["value"] > 0])
+        changes = self._trace.memory_changes
+        users = self._trace.called_after(changes["time"])
         growth = np.diff(np.maximum.accumulate(np.cumsum(changes["value"])), prepend=0)
         for test, total in zip(self._tests, np.bincount(self._test_of[users], growth), strict=False):
             self._parts[test].memory = int(total)

@@ -1,5 +1,6 @@
 """All that one run did, from the files of its processes. Times are nanoseconds on the host's clock."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,7 @@ ACTIVITY = np.dtype(
     }
 )
 """`called` is when the host asked for it. `is_first` marks a process's first launch of each kernel."""
+_MEMORY = Event.ALLOCATION, Event.VARIABLE
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,28 @@ class Variant:
     shared_bytes: int = 0
     registers: int = 0
     size: int = 0
+    parent: str = ""
+    """If it stands for the kernels that a kernel launches: the mangled name of that one."""
     rank: int = 0
     """Tells apart kernels that are alike in all the above, as XLA's can be, by which ran first."""
     handle: int = field(default=0, compare=False)
     """Differs between kernels of one name, within a process."""
+
+    @property
+    def threads(self) -> int:
+        return math.prod(self.block)
+
+    @property
+    def sizes(self) -> list[str]:
+        """Of its grid and its block, as "128x4"."""
+        return [
+            "x".join(map(str, size)).removesuffix("x1").removesuffix("x1") for size in (self.grid, self.block)
+        ]
+
+    @property
+    def launch(self) -> str:
+        """As CUDA C++ writes it."""
+        return f"<<<{', '.join(self.sizes)}>>>"
 
     @property
     def is_kernel(self) -> bool:
@@ -73,7 +93,6 @@ class Trace:
         activities, calls, events = zip(*parts, strict=True)
         self.activities = _in_order(activities, "start")
         self.calls, self.events = _in_order(calls, "time"), _in_order(events, "time")
-        """The value of an allocation is the change in the bytes that are held."""
 
     def says(self, word: str) -> list[str]:
         return [text for process in self.processes for text in process.said[word]]
@@ -82,6 +101,20 @@ class Trace:
     def waits(self) -> Array:
         """When the host waited for the GPU."""
         return self.calls["time"][np.isin(self.calls["kind"], (Call.WAIT, Call.BLOCKING_COPY))]
+
+    @property
+    def memory_changes(self) -> Array:
+        """The events of allocations and of modules' variables. Each value is the change in the bytes held."""
+        return self.events[np.isin(self.events["kind"], _MEMORY)]
+
+    def called_before(self, times: Array) -> Array:
+        """The last activity that the host had asked for at each time."""
+        return (np.searchsorted(np.maximum.accumulate(self.activities["called"]), times, "right") - 1).clip(0)
+
+    def called_after(self, times: Array) -> Array:
+        """The next one that it asked for, or else the last."""
+        called = np.maximum.accumulate(self.activities["called"])
+        return np.searchsorted(called, times).clip(max=len(called) - 1)
 
     def per_activity(self, read: Callable[[Variant], int]) -> Array:
         """What `read` gives for each activity's variant."""
@@ -134,7 +167,8 @@ class Trace:
             raw["end"][children] = raw["start"][children]
             raw["start"][children] = np.minimum(raw["end"][parents], raw["end"][children])
             for parent in (listed[number] for number in numbers):
-                listed.append(replace(parent, name=f"what {names.forms(parent.name)[0]} launches"))
+                name = f"what {names.forms(parent.name)[0]} launches"
+                listed.append(replace(parent, name=name, parent=parent.name))
                 self.code[listed[-1].name] = frozenset()
         raw["launcher"][marks] = BY_DEVICE
         return _in_order([raw], "start")
@@ -186,7 +220,7 @@ def _allocations(events: Array, calls: Array) -> Array:
     """Without our own padding. What the process still holds at its end is freed then."""
     padding = {address: time for time, _, address, _ in events[events["kind"] == Event.PADDING].tolist()}
     held, changes = dict[int, int](), []
-    for time, kind, address, size in _in_order([events[events["kind"] == Event.ALLOCATION]], "time").tolist():
+    for time, kind, address, size in _in_order([events[np.isin(events["kind"], _MEMORY)]], "time").tolist():
         if time >= padding.get(address, time + 1):
             del padding[address]
         else:

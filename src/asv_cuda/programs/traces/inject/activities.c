@@ -16,7 +16,8 @@ enum { DEVICE_GRAPH_DEVICE = 4 };
 enum { MEMORY_OPERATION = 4, MEMORY_KIND = 8, MEMORY_ADDRESS = 16, MEMORY_BYTES = 24, MEMORY_TIME = 32 };
 enum { MARKER_FLAGS = 4, MARKER_TIME = 8, MARKER_ID = 16, MARKER_NAME = 40, MARKER_DOMAIN = 48 };
 enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST = 2, HOST_TO_ARRAY = 3, ARRAY_TO_HOST = 4, HOST_TO_HOST = 9 };
-enum { MEMORY_PAGEABLE = 1, MEMORY_PINNED = 2, MEMORY_RELEASE = 2, MARKER_START = 2, MARKER_END = 4 };
+enum { MEMORY_PAGEABLE = 1, MEMORY_PINNED = 2, MEMORY_STATIC = 6, MEMORY_MANAGED_STATIC = 7 };
+enum { MEMORY_RELEASE = 2, MARKER_START = 2, MARKER_END = 4 };
 enum { NO_MORE_RECORDS = 12, FORCED = 1 };
 
 enum { BUFFER_BYTES = 4 << 20, LONGEST_RANGE_NAME = 200 };
@@ -95,7 +96,8 @@ static void take_allocation(const void* record) {
   uint32_t where = FIELD(uint32_t, record, MEMORY_KIND);
   if (where == MEMORY_PAGEABLE || where == MEMORY_PINNED) return;
   int is_freed = FIELD(uint32_t, record, MEMORY_OPERATION) == MEMORY_RELEASE;
-  keep_event(FIELD(int64_t, record, MEMORY_TIME), EVENT_ALLOCATION, FIELD(int64_t, record, MEMORY_ADDRESS),
+  int kind = where == MEMORY_STATIC || where == MEMORY_MANAGED_STATIC ? EVENT_VARIABLE : EVENT_ALLOCATION;
+  keep_event(FIELD(int64_t, record, MEMORY_TIME), kind, FIELD(int64_t, record, MEMORY_ADDRESS),
              is_freed ? 0 : FIELD(int64_t, record, MEMORY_BYTES));
 }
 

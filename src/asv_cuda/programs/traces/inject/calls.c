@@ -76,7 +76,9 @@ static void record(const void* call, int kind, void* function) {
   if (kind == CALL_POLL && last_kind == CALL_POLL) return;  // A program may poll millions of times.
   last_kind = kind;
   uint16_t handle = function ? 1 + (uint64_t)digest(&function, sizeof function) % UINT16_MAX : 0;
-  keep_call((Call){now(), FIELD(uint32_t, call, DATA_CORRELATION), kind, handle});
+  int64_t time = now();
+  keep_call((Call){time, FIELD(uint32_t, call, DATA_CORRELATION), kind, handle});
+  if (asv_cuda_on_call && kind != CALL_POLL) asv_cuda_on_call(time, kind);
 }
 
 static void start_work(const void* call, int kind, void* function) {
@@ -97,6 +99,7 @@ static void on_entry(Role role, const void* call) {
     case ALLOCATION:
     case MEMORY_QUERY:
       if (!is_capturing()) pad_memory(role == ALLOCATION);
+      if (asv_cuda_on_call && role == ALLOCATION) asv_cuda_on_call(now(), CALL_ALLOCATION);
       break;
     case CONTEXT: note_context(0), begin_gpu_call(0); break;
     case BEGIN_CAPTURE: begin_gpu_call(0); break;
@@ -130,6 +133,8 @@ static void on_return(Role role, const void* call) {
 
 void on_call(uint32_t id, const void* call) {
   Role role = id < MOST_IDS ? roles[id] : IGNORED;
-  if (FIELD(uint32_t, call, DATA_SITE) == SITE_EXIT) on_return(role, call);
+  int is_return = FIELD(uint32_t, call, DATA_SITE) == SITE_EXIT;
+  if (asv_cuda_in_driver) asv_cuda_in_driver(!is_return);
+  if (is_return) on_return(role, call);
   else on_entry(role, call);
 }

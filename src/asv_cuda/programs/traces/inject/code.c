@@ -21,6 +21,7 @@ void record_code(const char* cubin, size_t size) {
   if (!cubin || size < sizeof *header || memcmp(cubin, ELFMAG, SELFMAG) || header->e_shstrndx >= header->e_shnum ||
       !is_inside(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr), size))
     return;
+  if (asv_cuda_on_module) asv_cuda_on_module(cubin, size);
   const Elf64_Shdr *sections = (const void*)(cubin + header->e_shoff), *names = sections + header->e_shstrndx;
   if (!is_inside(names->sh_offset, names->sh_size, size)) return;
   for (const Elf64_Shdr* section = sections; section < sections + header->e_shnum; ++section) {

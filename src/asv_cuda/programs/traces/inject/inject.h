@@ -1,6 +1,6 @@
 // The library that traces a user's process. The driver loads it (CUDA_INJECTION64_PATH), and so does LD_PRELOAD.
 // It needs none of CUDA's headers, since it must work with whichever CUPTI the program has loaded.
-// Each process writes a log of lines, and three files of records, in $ASV_CUDA_TRACE. trace_files.py reads them.
+// Each process writes a log of lines, and three files of records, in $ASV_CUDA_TRACE. files.py reads them.
 #pragma once
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -18,6 +18,13 @@
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
+
+// Those of stacks/, if this run has that library.
+__attribute__((weak)) void asv_cuda_in_driver(int is_inside);
+__attribute__((weak)) void asv_cuda_on_call(int64_t time, int kind);
+__attribute__((weak)) void asv_cuda_on_module(const char* cubin, size_t size);
+__attribute__((weak)) void asv_cuda_on_exit(void);
+
 #pragma GCC visibility push(hidden)
 
 #define FIELD(type, record, place) (*(type*)((char*)(record) + (place)))
@@ -43,6 +50,7 @@ typedef struct {
   uint16_t kind, function;  // A digest of the kernel's handle, which tells apart those that share a name.
 } Call;
 enum { CALL_LAUNCH = 1, CALL_GRAPH = 2, CALL_COPY = 3, CALL_BLOCKING_COPY = 4, CALL_WAIT = 5, CALL_POLL = 6 };
+enum { CALL_ALLOCATION = 7 };  // It has only a stack.
 
 typedef struct {
   int64_t time, kind, key, value;
@@ -54,6 +62,7 @@ enum {
   EVENT_RANGE_START = 4,  // the range's id, and its name's number
   EVENT_RANGE_END = 5,    // the range's id
   EVENT_CODE = 6,         // the digests of a kernel's name and of its machine code
+  EVENT_VARIABLE = 7,     // as an allocation, for a variable that a module brings
 };
 
 // files.c

@@ -86,6 +86,7 @@ static void* finisher(void* unused) {
   char kilobytes[32];
   getrusage(RUSAGE_SELF, &usage), snprintf(kilobytes, sizeof kilobytes, "%ld", usage.ru_maxrss);
   say("resident", kilobytes);
+  if (asv_cuda_on_exit) asv_cuda_on_exit();
   record_the_rest();
   keep_event(idle_since, EVENT_PAUSE, now(), 0);
   flush_files();
