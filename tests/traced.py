@@ -44,7 +44,9 @@ class Tracer:
         return Profile.of(self.trace(program), *self.span)
 
     def values(self, program):
-        (reading,) = traced_cases.readings([SERIES], [self.profile(program)], lambda _: False, in_turns=False)
+        (reading,), _, _ = traced_cases.of_round(
+            [SERIES], [self.profile(program)], lambda _: False, in_turns=False
+        )
         return {short(case): value.number for case, value in reading.items()}
 
     def judge(self, before, after, *accepted):
@@ -59,9 +61,13 @@ class Tracer:
 
 def judge(old, new, *accepted):
     accepting = trailers.parse(f"Accept-Slowdown: {cases} -- meant" for cases in accepted)
-    readings = traced_cases.readings(
+    readings, _, _ = traced_cases.of_round(
         [SERIES] * 2, [old, new], lambda case: bool(trailers.reason_for(case, accepting)), in_turns=True
     )
+    return judge_readings(readings, accepting)
+
+
+def judge_readings(readings, accepting):
     cases = [{case: case for case in reading} for reading in readings]
     rounds = dict.fromkeys(cases[1] | cases[0], 0)
 

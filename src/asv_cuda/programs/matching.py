@@ -37,6 +37,12 @@ class Shape(NamedTuple):
         return next(filter(None, reversed(self.variants)))
 
     @property
+    def means(self) -> tuple[float, float]:
+        """The seconds of one launch. Both sides must have some."""
+        old, new = self.works
+        return old.seconds / old.launches, new.seconds / new.launches
+
+    @property
     def has_same_launch(self) -> bool:
         old, new = self.works
         return self.variants[0] == self.variants[1] and old.launches == new.launches and not self.changes_mode

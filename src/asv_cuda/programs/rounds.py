@@ -22,7 +22,8 @@ from . import first_run, traced_cases
 from .batch import Batch, Plan
 from .first_run import FirstRun
 from .runs import Lookout, Program, TracedRun
-from .traced_cases import Reading
+from .terms import Scope
+from .traced_cases import About, Reading
 from .traced_series import TracedSeries
 from .traces.profile import Profile
 from .turns import Turns
@@ -56,16 +57,23 @@ class Rounds:
 
         With `shares_gpu`, benchmarks use the GPU between its rounds, so no run may wait there.
         """
-        self._programs, self._gpu, self._warn = programs, gpu, warn
+        self.programs, self.gpu, self._warn = programs, gpu, warn
         self._is_accepted, self._may_wait_on_gpu = is_accepted, not shares_gpu
         wants_turns = len(programs) > 1 and programs[0].recipe.turns is not False
         self._sharing = _Sharing.TURNS if wants_turns else _Sharing.NOTHING
-        self._first_runs: dict[int, FirstRun] = {}
+        self.first_runs: dict[int, FirstRun] = {}
         self._results: dict[int, tuple[Reading, list[Conditions]] | _Failure] = {}
         self._batch: Batch | None = None
         self._conditions: list[Conditions] = []
+        self.scopes: list[dict[str | None, Scope]] = []
+        """The two sides' steady work in each round: the whole, and each section."""
+        self.about: dict[Case, About] = {}
         self.timed: set[str] = set()
         """The mangled name of each kernel that the last side has launched in its steady part."""
+
+    @property
+    def can_run_at_once(self) -> bool:
+        return self._sharing is _Sharing.TURNS
 
     def take(self, side: int) -> tuple[Reading, list[Conditions]]:
         """That side's values from the latest round, or from a new one. Raises the side's own failure."""
@@ -77,18 +85,25 @@ class Rounds:
 
     def warm_up(self) -> dict[int, _Failure]:
         """A first run compiles and fills caches, so it is not timed. They last while what it read does."""
-        for side, program in enumerate(self._programs):
-            may_reuse = side not in self._first_runs and Inputs.if_current(program.caches / "inputs")
+        for side, program in enumerate(self.programs):
+            may_reuse = side not in self.first_runs and Inputs.if_current(program.caches / "inputs")
             if may_reuse and (saved := FirstRun.load(program.caches / "first-run")):
-                self._first_runs[side] = saved
-        if not (cold := [side for side in range(len(self._programs)) if side not in self._first_runs]):
+                self.first_runs[side] = saved
+        if not (cold := [side for side in range(len(self.programs)) if side not in self.first_runs]):
             return {}
         beside = self._run_first(cold) if len(cold) > 1 and self._sharing and _can_record() else {}
         failures: dict[int, _Failure] = {}
-        for side in (side for side in random.sample(cold, len(cold)) if side not in self._first_runs):
+        for side in (side for side in random.sample(cold, len(cold)) if side not in self.first_runs):
             failures |= self._run_first([side])
         self._give_up_turns_if_they_broke_a_side(beside, failures)
         return failures
+
+    def variables(self) -> dict[str, str]:
+        """Two sides that take turns get the same padding of their memory, which differs in each round."""
+        variables = {"ASV_CUDA_LAYOUT": str(random.randrange(1, 1 << 31))}
+        if any(first.launches_graphs_on_device for first in self.first_runs.values()):
+            variables["ASV_CUDA_WHOLE_GRAPHS"] = "1"
+        return variables
 
     def close(self) -> None:
         """End the processes that were started for later rounds."""
@@ -103,7 +118,7 @@ class Rounds:
         if not profiles:
             self.close()
             self._conditions = []
-            working = [side for side in range(len(self._programs)) if side not in failures]
+            working = [side for side in range(len(self.programs)) if side not in failures]
             for side in random.sample(working, len(working)):
                 try:
                     profiles[side] = self._alone(side)
@@ -112,10 +127,14 @@ class Rounds:
             self._give_up_turns_if_they_broke_a_side(beside, failures)
         self._results = dict(failures)
         if sides := sorted(profiles):
-            programs, ordered = [self._programs[side] for side in sides], [profiles[side] for side in sides]
+            programs, ordered = [self.programs[side] for side in sides], [profiles[side] for side in sides]
             series = [TracedSeries(program.command, program.recipe.limit) for program in programs]
-            in_turns = self._sharing is _Sharing.TURNS and not (failures or beside)
-            readings = traced_cases.readings(series, ordered, self._is_accepted, in_turns=in_turns)
+            in_turns = self.can_run_at_once and not (failures or beside)
+            readings, scopes, about = traced_cases.of_round(
+                series, ordered, self._is_accepted, in_turns=in_turns
+            )
+            self.scopes += [scopes] if len(sides) > 1 else []
+            self.about |= about
             self._results |= {
                 side: (own, self._conditions) for side, own in zip(sides, readings, strict=True)
             }
@@ -129,39 +148,39 @@ class Rounds:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="asv-cuda-")))
             claims, runs = folder / "claims" if _can_record() else None, {}
             for side in sides:
-                shutil.rmtree(self._programs[side].caches, ignore_errors=True)
-                runs[side] = TracedRun(self._programs[side], Run.FIRST, {}, stack, claims)
+                shutil.rmtree(self.programs[side].caches, ignore_errors=True)
+                runs[side] = TracedRun(self.programs[side], Run.FIRST, {}, stack, claims)
             for run in runs.values():
                 stack.callback(run.job.child.stop)
             self._wait_for(list(runs.values()))
             for side, run in runs.items():
                 try:
                     trace, used[side] = run.result()
-                    self._first_runs[side] = FirstRun.of(run, trace, used[side])
+                    self.first_runs[side] = FirstRun.of(run, trace, used[side])
                 except (ProgramFailure, ForeignCode) as failure:
                     failures[side] = failure
         for side, accesses in used.items():  # The traces' folders are gone by now, as they will be next time.
-            program = self._programs[side]
+            program = self.programs[side]
             program.workspace.inputs(program.command.text, accesses).save(program.caches / "inputs")
-            self._first_runs[side].save(program.caches / "first-run")
+            self.first_runs[side].save(program.caches / "first-run")
         return failures
 
     def _may_share(self) -> bool:
         if self._sharing and not _can_record():
             self._give_up_turns("the files that it writes cannot be recorded here, for lack of ptrace")
-        if self._sharing and len(self._first_runs) > 1:
-            firsts = list(self._first_runs.values())
+        if self._sharing and len(self.first_runs) > 1:
+            firsts = list(self.first_runs.values())
             self._give_up_turns(first_run.conflict(*firsts))
-            self._give_up_turns(first_run.crowding(firsts, gpus.memory_bytes(self._gpu)), _Sharing.START)
+            self._give_up_turns(first_run.crowding(firsts, gpus.memory_bytes(self.gpu)), _Sharing.START)
         return bool(self._sharing)
 
     def _give_up_turns(self, reason: str | None, sharing: _Sharing = _Sharing.NOTHING) -> None:
         """`sharing` is what stays safe."""
-        if any(first.gpu_processes > 1 for first in self._first_runs.values()):
+        if any(first.gpu_processes > 1 for first in self.first_runs.values()):
             sharing = _Sharing.NOTHING  # Only the first of them could be held at its start.
         if reason and sharing < self._sharing:
             if self._sharing is _Sharing.TURNS:
-                self._warn(f"Whole runs of `{self._programs[-1].command.text}` alternated, since {reason}.")
+                self._warn(f"Whole runs of `{self.programs[-1].command.text}` alternated, since {reason}.")
             self._sharing = sharing
             self.close()
 
@@ -176,7 +195,7 @@ class Rounds:
 
     def _together(self) -> tuple[dict[int, Profile], dict[int, _Failure]]:
         """There are no profiles unless both sides worked, and the round turned out to be a fair one."""
-        batch, firsts = self._started(), [self._first_runs[side] for side in range(2)]
+        batch, firsts = self._started(), [self.first_runs[side] for side in range(2)]
         runs, turns, stack = batch.pairs.pop()
         profiles, failures, in_turns = {}, dict[int, _Failure](), batch.plan.takes_turns
         self._conditions = []
@@ -189,7 +208,7 @@ class Rounds:
                 try:
                     profiles[side] = self._profile(run, is_beside_other=in_turns)
                     pace = profiles[side].pace
-                    self._first_runs[side] = replace(firsts[side], launches=pace.launches, waits=pace.waits)
+                    self.first_runs[side] = replace(firsts[side], launches=pace.launches, waits=pace.waits)
                 except (ProgramFailure, ForeignCode) as failure:
                     failures[side] = failure
         if not in_turns:
@@ -210,19 +229,19 @@ class Rounds:
 
     def _started(self) -> Batch:
         if not (self._batch and self._batch.pairs):
-            firsts, in_turns = [self._first_runs[side] for side in range(2)], self._sharing is _Sharing.TURNS
-            spare_bytes = (in_turns and self._may_wait_on_gpu and gpus.memory_bytes(self._gpu)) or 0
+            firsts, in_turns = [self.first_runs[side] for side in range(2)], self._sharing is _Sharing.TURNS
+            spare_bytes = (in_turns and self._may_wait_on_gpu and gpus.memory_bytes(self.gpu)) or 0
             # A workspace hands on what one command has written only once none is running.
-            is_sole_command = all(len(program.recipe.run) == 1 for program in self._programs)
+            is_sole_command = all(len(program.recipe.run) == 1 for program in self.programs)
             plan = Plan.of(firsts, spare_bytes) if is_sole_command else Plan()
-            self._batch = Batch(self._programs, firsts)
-            self._batch.start(plan._replace(takes_turns=in_turns), self._variables)
+            self._batch = Batch(self.programs, firsts)
+            self._batch.start(plan._replace(takes_turns=in_turns), self.variables)
         return self._batch
 
     def _alone(self, side: int) -> Profile:
         with contextlib.ExitStack() as stack:
             self._forget_choices()
-            run = TracedRun(self._programs[side], Run.REPEAT, self._variables(), stack)
+            run = TracedRun(self.programs[side], Run.REPEAT, self.variables(), stack)
             self._wait_for([run])
             return self._profile(run)
 
@@ -237,8 +256,8 @@ class Rounds:
                 turns.note_ends(ended)
             return len(ended) == len(runs)
 
-        lookout = Lookout(self._gpu, [*runs, *idle])
-        deadline = len(runs) * max(program.timeout for program in self._programs)
+        lookout = Lookout(self.gpu, [*runs, *idle])
+        deadline = len(runs) * max(program.timeout for program in self.programs)
         processes.wait_until(have_ended, deadline, lookout.look)
         self._conditions.append(lookout.conditions)
 
@@ -254,15 +273,8 @@ class Rounds:
             )
         return Profile.of(trace, *run.span)
 
-    def _variables(self) -> dict[str, str]:
-        """Two sides that take turns get the same padding of their memory, which differs in each round."""
-        variables = {"ASV_CUDA_LAYOUT": str(random.randrange(1, 1 << 31))}
-        if any(first.launches_graphs_on_device for first in self._first_runs.values()):
-            variables["ASV_CUDA_WHOLE_GRAPHS"] = "1"
-        return variables
-
     def _forget_choices(self) -> None:
-        for program in self._programs:
+        for program in self.programs:
             for path in [path for pattern in _SAVED_CHOICES for path in program.caches.rglob(pattern)]:
                 path.unlink()
 

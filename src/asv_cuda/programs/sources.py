@@ -91,7 +91,7 @@ def of(
         rounds = stack.enter_context(
             contextlib.closing(Rounds(group, gpu, is_accepted, warn, shares_gpu=shares_gpu))
         )
-        traced |= {id(program): _Traced(program, rounds, side) for side, program in enumerate(group)}
+        traced |= {id(program): Traced(program, rounds, side) for side, program in enumerate(group)}
     found: list[list[ProgramSource]] = []
     for subject, own in zip(subjects, programs, strict=True):
         runs = [traced.get(id(program)) or _Report(program, gpu) for program in own]
@@ -113,20 +113,20 @@ class _Run(ProgramSource):
         return set()
 
 
-class _Traced(_Run):
+class Traced(_Run):
     def __init__(self, program: Program, rounds: Rounds, side: int) -> None:
         super().__init__(program)
-        self._rounds, self._side = rounds, side
+        self.rounds, self._side = rounds, side
 
     def warm_up(self) -> None:
-        if failure := self._rounds.warm_up().get(self._side):
+        if failure := self.rounds.warm_up().get(self._side):
             raise failure
 
     def timed(self) -> set[str]:
-        return self._rounds.timed
+        return self.rounds.timed
 
     def _read(self) -> _Reading:
-        reading, self._conditions = self._rounds.take(self._side)
+        reading, self._conditions = self.rounds.take(self._side)
         return reading
 
 

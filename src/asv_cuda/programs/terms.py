@@ -1,13 +1,14 @@
 """The terms on which each value of a traced program is judged: what change counts, and what excuses one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from ..model import Terms, Trade
 from .matching import Match, Shape, summed
 from .traced_series import Measure, TracedSeries, times_of
+from .traces.places import Place
 from .traces.profile import Work
 from .traces.steady import FEWEST_LAUNCHES
 
@@ -29,6 +30,7 @@ class Scope(NamedTuple):
 
     name: str | None
     match: Match
+    holds: Callable[[Place], bool]
     around: "Scope | None" = None
     """Of a range: the whole, since work may move from one range to another."""
 
@@ -105,7 +107,7 @@ class Rules(NamedTuple):
     def _trade(self, scope: Scope, loss: float) -> Trade | None:
         if not scope.match.has_moved:
             return None
-        name, match, _ = scope.around or scope
+        name, match, *_ = scope.around or scope
         elapsed, busy = (self.series.case(measure, name) for measure in times_of(name))
         # A range whose launches differ, while the whole's do not, has only had its bounds moved.
         is_repaid = not match.has_moved or 2 * match.freed >= loss
