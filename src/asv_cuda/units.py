@@ -6,6 +6,7 @@ from typing import Any
 
 FLAG = "flag"
 """The unit of a series that is 0 for no and 1 for yes."""
+MEGABYTE = 1e6
 _NAMED = 3
 
 
@@ -54,3 +55,11 @@ def quantity(value: float, unit: str) -> str:
         if abs(value) >= scale * 0.99995:  # or it would round to 1000 of the next
             return f"{value / scale:.4g} {name}"
     return f"{value / 1e-12:.4g} ps"
+
+
+def amount(value: float, unit: str, *, signed: bool = False) -> str:
+    """In three digits, with its unit."""
+    if unit == "bytes" and abs(value) >= 1e4:
+        value, unit = (value / MEGABYTE, "MB") if abs(value) >= MEGABYTE else (value / 1e3, "kB")
+    digits = quantity(value if abs(value) >= 1000 else float(f"{value:.3g}"), unit)
+    return "+" * (signed and value > 0) + (digits if unit == "seconds" else f"{digits} {unit}")

@@ -42,7 +42,7 @@ class Run(enum.Enum):
     REPEAT = enum.auto()
     """A later run. It is recorded only if it could still reach code that is not its side's."""
     UNDISTURBED = enum.auto()
-    """A later run of a benchmark that may be timing imports or files. It is never recorded."""
+    """A later run that may be timing imports or files, or is being profiled. It is never recorded."""
 
 
 class Job(NamedTuple):
@@ -137,8 +137,9 @@ class Workspace:
         variables: Mapping[str, str] | None = None,
         log: Path | None = None,
         claims: Path | None = None,
+        wrapper: Sequence[str] = (),
     ) -> Iterator[Job]:
-        """In bash, which stops at the first failure.
+        """In bash, which stops at the first failure. `wrapper` starts that, as a profiler does.
 
         Of the jobs that share a file of `claims`, only one at a time writes a file or listens at an address.
         """
@@ -146,7 +147,7 @@ class Workspace:
             self.view.refresh()
         environ = {**os.environ, **(variables or {}), "PWD": str(self._directory)}
         environ |= {name: str(self.compiled_by(command) / name) for name in COMPILE_CACHES}
-        shell = ["bash", "-e", "-o", "pipefail", "-c", command]
+        shell = [*wrapper, "bash", "-e", "-o", "pipefail", "-c", command]
         child, record = self.start(shell, environ, purpose, cwd=self._directory, log=log, claims=claims)
         self._jobs += 1
         try:
