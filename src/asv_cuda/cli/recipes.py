@@ -48,6 +48,12 @@ TurnsOption = Annotated[
         "--turns/--no-turns", None, "Whether the two sides run at once, and take turns. By default they do."
     ),
 ]
+ExplainOption = Annotated[
+    bool | None,
+    _option(
+        "--explain/--no-explain", None, "Whether a failure is profiled, to find its cause. By default it is."
+    ),
+]
 
 
 def of(
@@ -58,5 +64,8 @@ def of(
     timeout: float | None,
     limit: float | None,
     turns: bool | None = None,
+    explain: bool | None = None,
 ) -> Recipe:
-    return Recipe(build, tuple(run or ()), tuple(values or ()), tuple(binaries or ()), timeout, limit, turns)
+    return Recipe(
+        build, tuple(run or ()), tuple(values or ()), tuple(binaries or ()), timeout, limit, turns, explain
+    )

@@ -43,3 +43,5 @@ class Explanation:
     after: float | None = None
     steps: int = 1
     """The values are for one of this many steps in a run."""
+    notes: Sequence[str] = ()
+    """What could not be found out, and how it could be."""

@@ -16,7 +16,7 @@ KEY = "program"
 JIT = "jit"
 """In place of a glob, the kernels that are compiled while the commands run."""
 TIMEOUT = 600.0
-_KEYS = "build", "run", "values", "binaries", "timeout", "limit", "turns"
+_KEYS = "build", "run", "values", "binaries", "timeout", "limit", "turns", "explain"
 _LISTS, _NUMBERS = ("run", "values", "binaries"), ("timeout", "limit")
 _LAUNCHERS = re.compile(r"\w+=.*|-.*|(.*/)?(python[\d.]*|bash|sh|env|uv|run|exec|torchrun|mpirun|\d+)")
 
@@ -30,6 +30,11 @@ class Command(NamedTuple):
     version: str
     """Of its series. It is the command, so that other steps or sizes are never taken for faster code."""
 
+    @property
+    def program(self) -> str:
+        """Its file's name: "train.py" for `cd out && N=1 python train.py --steps 20`."""
+        return _program(self.text) or "The program"
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -41,6 +46,8 @@ class Recipe:
     limit: float | None = None
     turns: bool | None = None
     """False if whole runs are to alternate."""
+    explain: bool | None = None
+    """False if no more runs are to be made to explain a failure."""
     alias: str | None = None
     """A name for its one command and its binaries, under which they are compared with other ones."""
 
@@ -79,7 +86,7 @@ class Recipe:
 
     def over(self, saved: "Recipe | None") -> "Recipe | None":
         """What the options ask for. If they name nothing to measure, they only amend what is saved."""
-        if self.measures or (self.settings() and not saved):
+        if self.measures or (self.settings().keys() - {"explain"} and not saved):
             return self.checked()
         return saved and replace(saved, **self.settings()).checked()
 
@@ -117,7 +124,7 @@ def _typed(name: str, value: Any) -> Any:
         wanted = "a number, with no quotes"
         if type(value) in (int, float):
             return value
-    elif name == "turns":
+    elif name in ("turns", "explain"):
         wanted = "true or false, with no quotes"
         if isinstance(value, bool):
             return value
@@ -128,14 +135,14 @@ def _typed(name: str, value: Any) -> Any:
     raise Problem(f'"{name}" of "{KEY}" in asv.conf.json is {value!r:.80}. Write {wanted}.')
 
 
-def _label(command: str) -> str:
-    """The program's own name: "train" for `cd out && N=1 python train.py --steps 20`."""
+def _program(command: str) -> str:
     try:
         words = shlex.split(re.sub(r"^\s*cd\s+\S+\s*(&&|;)", "", command))
     except ValueError as error:
         raise Problem(f"The command {command!r} cannot be read ({error}). Check its quotes.") from None
-    name = next((word for word in words if not _LAUNCHERS.fullmatch(word)), "")
-    return (
-        re.sub(r"\W+", "_", re.sub(r"\.(py|sh)$", "", PurePath(name).name), flags=re.ASCII)[:40].strip("_")
-        or "program"
-    )
+    return PurePath(next((word for word in words if not _LAUNCHERS.fullmatch(word)), "")).name
+
+
+def _label(command: str) -> str:
+    name = re.sub(r"\.(py|sh)$", "", _program(command))
+    return re.sub(r"\W+", "_", name, flags=re.ASCII)[:40].strip("_") or "program"
