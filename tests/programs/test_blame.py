@@ -89,7 +89,7 @@ def test_only_what_cost_time_is_blamed(tracer, before, after, expected):
 def test_work_that_moves_passes_and_the_report_shows_the_trade(tracer, before, after, traded):
     judgement = tracer.judge(before, after)
     assert not blamed(judgement)
-    shown = findings.listed(judgement)[0]["Traded for a whole that is no slower"]
+    shown = findings.listed(judgement)["Traded for a whole that is no slower"]
     assert {short(finding.case) for finding in shown} == set(traded.split())
     assert "the elapsed time changes by -" in shown[0].note
 

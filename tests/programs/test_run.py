@@ -35,7 +35,7 @@ def test_the_kernel_that_costs_most_is_named_first_and_a_rare_one_is_only_shown(
     ]
     assert re.search(r"100 launches, \+(1 ms|1.00\d ms|99\d.\d µs) a run", report["output"])
     assert next(each for each in report["cases"] if each["case"].endswith("kernel('setup')"))["limit"] is None
-    assert report["output"].endswith("slower, wrong, lost or loosened\n") and not report["remarks"]
+    assert report["output"].endswith("Fail: 1 regression\n") and not report["remarks"]
     assert repository.git("status", "--porcelain", "--ignored") == ""
 
 

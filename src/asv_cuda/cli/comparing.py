@@ -26,6 +26,12 @@ _Markdown = Annotated[
     Path | None,
     typer.Option("--markdown", metavar="FILE", callback=output.writable, help="Also write a comment here."),
 ]
+_Trace = Annotated[
+    Path | None,
+    typer.Option(
+        "--trace", metavar="FILE", callback=output.writable, help="Also write both timelines, for Perfetto."
+    ),
+]
 _Config = Annotated[
     Path | None, typer.Option(metavar="FILE", help="By default, asv.conf.json in the working directory.")
 ]
@@ -44,16 +50,18 @@ def _for_commits(name: str, first: Any, second: Any, help: str) -> Callable[...,
         timeout: recipes.TimeoutOption = None,
         limit: recipes.LimitOption = None,
         turns: recipes.TurnsOption = None,
+        explain: recipes.ExplainOption = None,
         static_only: _StaticOnly = False,
         every_kind: _EveryKind = None,
         bench: output.BenchOption = None,
         markdown_file: _Markdown = None,
         json_file: output.JsonOption = None,
+        trace_file: _Trace = None,
         config: _Config = None,
     ) -> None:
-        recipe = recipes.of(build, run, values, binaries, timeout, limit, turns)
-        report = _run(name, (base, head, recipe, config), bench, static_only, every_kind)
-        _finish(report, markdown_file, json_file)
+        recipe = recipes.of(build, run, values, binaries, timeout, limit, turns, explain)
+        report = _run(name, (base, head, recipe, config), bench, static_only, bool(trace_file), every_kind)
+        _finish(report, markdown_file, json_file, trace_file)
 
     command.__name__, command.__doc__ = name, help
     return command
@@ -82,14 +90,17 @@ def compare(
     timeout: recipes.TimeoutOption = None,
     limit: recipes.LimitOption = None,
     turns: recipes.TurnsOption = None,
+    explain: recipes.ExplainOption = None,
     static_only: _StaticOnly = False,
     bench: output.BenchOption = None,
     markdown_file: _Markdown = None,
     json_file: output.JsonOption = None,
+    trace_file: _Trace = None,
 ) -> None:
     """Compare two commands, in the working directory. Needs no git repository, and exits as the gate does."""
-    recipe = recipes.of(build, None, values, binaries, timeout, limit, turns)
-    _finish(_run("two_commands", (base, head, recipe), bench, static_only), markdown_file, json_file)
+    recipe = recipes.of(build, None, values, binaries, timeout, limit, turns, explain)
+    report = _run("two_commands", (base, head, recipe), bench, static_only, bool(trace_file))
+    _finish(report, markdown_file, json_file, trace_file)
 
 
 def _run(
@@ -97,6 +108,7 @@ def _run(
     arguments: tuple[object, ...],
     patterns: list[str] | None,
     static_only: bool,
+    wants_timelines: bool,
     every_kind: bool | None = None,
 ) -> Report:
     """Call that function of `commands`. What stops it gives no verdict, since 1 means a regression."""
@@ -111,6 +123,7 @@ def _run(
             scope=suites.Scope(every_kind),
             patterns=patterns,
             static_only=static_only,
+            wants_timelines=wants_timelines,
         )
         return getattr(commands, name)(*arguments, options)
     except ImportError as error:
@@ -124,12 +137,16 @@ def _run(
     return Report(judgement=Judgement(inconclusive=[cause]))
 
 
-def _finish(report: Report, markdown_file: Path | None, json_file: Path | None) -> None:
+def _finish(
+    report: Report, markdown_file: Path | None, json_file: Path | None, trace_file: Path | None
+) -> None:
     try:
         for text, style in terminal.render(report):
             output.out.print(text, style=style, soft_wrap=True)
         output.write(markdown_file, markdown.render(report))
         output.save(json_file, as_json.render(report))
+        if report.timelines:
+            output.write(trace_file, report.timelines)
     except Exception as error:
         output.err.print(f"The report cannot be saved: {error}")
         raise typer.Exit(Verdict.NONE) from None

@@ -114,10 +114,15 @@ class Bisection:
     def _compare(self, base: str, head: str) -> Report:
         if (base, head) not in self._reports:
             self._options.announce(f"Comparing {base[:8]} with {head[:8]}")
+            # Only a commit beside its parent can be the answer, so no other failure is worth profiling.
+            is_step = git.ask(self._repository, "rev-parse", f"{head}^") == base
+            recipe = self._recipe if is_step or not self._recipe else replace(self._recipe, explain=False)
             old, new = (
-                replace(Subject.at(self._repository, commit), recipe=self._recipe) for commit in (base, head)
+                replace(Subject.at(self._repository, commit), recipe=recipe) for commit in (base, head)
             )
             self._reports[base, head] = report = compare(old, new, self._options)
+            if report.is_interrupted:
+                raise KeyboardInterrupt
             if isinstance(report.stopped_by, MachineFault | ForeignCode | OSError):
                 raise _Stopped(report)
         return self._reports[base, head]
@@ -159,4 +164,4 @@ def _without_culprit(report: Report) -> Report:
         for finding in report.judgement.findings
     ]
     doubts = [*report.judgement.inconclusive, "Nothing is surely slower, so no commit was looked for."]
-    return replace(report, judgement=Judgement(findings, doubts))
+    return replace(report, judgement=Judgement(findings, doubts), explanations=[])

@@ -3,13 +3,14 @@
 import contextlib
 import importlib
 import time
+import traceback
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from ..asv_bridge.checkouts import Project
 from ..errors import Problem
-from ..explain.explainers import explain
+from ..explain import explainers, timelines
 from ..judge.inference import RETAKES
 from ..judge.trailers import Trailer
 from ..judge.verdict import Judge, is_given_up
@@ -40,6 +41,7 @@ class Options:
     """Otherwise the benchmarks that need one skip where there is none."""
     retries: bool = True
     """Whether to find out if a failed build or program is the head's doing."""
+    wants_timelines: bool = False
 
 
 def compare(base: Subject, head: Subject, options: Options) -> Report:
@@ -53,9 +55,10 @@ def compare(base: Subject, head: Subject, options: Options) -> Report:
             cases = _selected(comparison.pairs(), options, has_gpu=report.gpu != NO_GPU)
             report.selected = len(cases)
             report.judgement = comparison.run(cases, _pins_check(base, head, parts, options))
-            report.explanations = explain(report.judgement, old.sources, new.sources)
+            judged = time.monotonic()
+            _explain(report, old, new, options)
         report.warnings += report.judgement.warnings
-        ends = {"total": time.monotonic(), "first_pass": comparison.first_pass_ended}
+        ends = {"total": time.monotonic(), "first_pass": comparison.first_pass_ended, "verdict": judged}
         report.seconds = {name: round(end - began, 1) for name, end in ends.items()}
     except programs.BrokenBranch as broken:
         report.judgement = broken.judgement
@@ -167,6 +170,24 @@ def _prepare(
             )
         )
     return parts
+
+
+def _explain(report: Report, base: Side, head: Side, options: Options) -> None:
+    """Nothing that goes wrong here may take the verdict away."""
+    try:
+        for explanation in explainers.explain(report.judgement, base.sources, head.sources, options.announce):
+            report.explanations.append(explanation)
+        if options.wants_timelines:
+            report.timelines = timelines.record(head.sources, report.warnings.append)
+    except KeyboardInterrupt:
+        report.is_interrupted = True
+        report.warnings.append("Explaining was interrupted. The verdict stands.")
+    except (Problem, OSError) as problem:
+        report.warnings.append(f"Explaining failed, and the verdict stands. {problem}")
+    except Exception:
+        report.warnings.append(
+            f"Explaining failed, which is a bug. The verdict stands.\n{traceback.format_exc()}"
+        )
 
 
 def _side(parts: Sequence[Prepared], *, is_base: bool) -> Side:

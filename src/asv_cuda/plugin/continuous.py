@@ -24,6 +24,7 @@ from ..units import count
 
 if TYPE_CHECKING:
     from ..judge.verdict import Judge
+    from ..report.report import Report
 
 _APPENDED_ROUNDS = 7
 
@@ -38,9 +39,7 @@ def _commits(repo: Any, base: str | None, branch: str | None) -> tuple[str, str]
         ) from None
 
 
-def _compare(
-    conf: Any, base: str, head: str, judge: "Judge", options: dict[str, Any]
-) -> dict[str, Judgement]:
+def _compare(conf: Any, base: str, head: str, judge: "Judge", options: dict[str, Any]) -> dict[str, "Report"]:
     """For each environment, by its name."""
     from ..asv_bridge.checkouts import Project
     from ..comparing import programs, suites
@@ -72,7 +71,7 @@ def _compare(
             raise util.UserError(str(report.stopped_by))
         if report.stopped_by:
             raise report.stopped_by
-        found[project.environment] = report.judgement
+        found[project.environment] = report
         for line in (*warnings, *report.warnings):
             log.warning(line)
     return found
@@ -125,7 +124,7 @@ def _run(conf: Any, branch: str | None = None, base: str | None = None, **option
         for commit in (old, new)
     ]
     table.show(found, titles, options)
-    return int(_conclude(list(found.values())))
+    return int(_conclude([report.judgement for report in found.values()]))
 
 
 def _conclude(judgements: list[Judgement]) -> Verdict:

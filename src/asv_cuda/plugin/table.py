@@ -9,8 +9,9 @@ from asv import util
 from asv.console import log
 from tabulate import tabulate
 
-from ..model import Finding, Judgement, Status, Verdict
-from ..report import findings, reasons
+from ..model import Finding, Status, Verdict
+from ..report import findings, reasons, sections, terminal
+from ..report.report import Report
 from ..units import clipped, printable
 
 _MARKS = {Status.SLOWER: "+", Status.FASTER: "-", Status.CHANGED: "x"}
@@ -23,8 +24,9 @@ _GROUPS = {
 _BRIEF = 6  # lines of what cannot fail the comparison
 
 
-def show(found: Mapping[str, Judgement], titles: Sequence[str], options: Mapping[str, Any]) -> None:
-    """`found` is by environment, and `titles` name the two commits."""
+def show(reports: Mapping[str, Report], titles: Sequence[str], options: Mapping[str, Any]) -> None:
+    """`reports` are by environment, and `titles` name the two commits."""
+    found = {env: report.judgement for env, report in reports.items()}
     is_verbose = log.is_debug_enabled()
     only_changed = options.get("only_changed", True) and not is_verbose
     rows, named = defaultdict(list), defaultdict(list)
@@ -38,6 +40,8 @@ def show(found: Mapping[str, Judgement], titles: Sequence[str], options: Mapping
                     f"{name}: {printable(finding.accepted or finding.note or '')}".rstrip(": ")
                 )
     log.flush()
+    for text, _ in (line for report in reports.values() for line in terminal.answers(report)):
+        print(printable(text))
     for is_gated, title in ((False, "Shown only. These never fail the comparison:"), (True, "Gated:")):
         if ordered := _sorted(rows[is_gated], options.get("sort", "ratio")):
             most = _BRIEF if only_changed and not is_gated else len(ordered)
@@ -50,12 +54,13 @@ def show(found: Mapping[str, Judgement], titles: Sequence[str], options: Mapping
             f"\n{heading}\n{clipped(lines, len(lines) if is_verbose else 4 * _BRIEF, '--verbose shows them')}"
         )
     print()
-    for judgement in found.values():
+    for report in reports.values():
+        judgement = report.judgement
         skips = findings.skips(judgement)
         lines = [clipped(skips, len(skips) if is_verbose else _BRIEF, "--verbose shows them")]
         lines += [f"{case} failed:\n{cause}" for case, cause in reasons.failures(judgement).items()]
         for line in filter(
-            None, (*lines, findings.tally(judgement), *judgement.inconclusive, findings.advice(judgement))
+            None, (*lines, findings.tally(judgement), *judgement.inconclusive, sections.advice(report))
         ):
             print(printable(line))
 

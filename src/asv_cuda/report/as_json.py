@@ -1,10 +1,11 @@
 """A report as JSON, in format 1."""
 
+from dataclasses import asdict
 from typing import Any
 
-from ..model import Detail, Finding, Verdict
+from ..model import Detail, Explanation, Finding, Verdict
 from ..subjects.subject import Subject
-from . import findings, reasons
+from . import accepting, findings, reasons
 from .report import Report
 
 _AS_THEY_ARE = (
@@ -20,6 +21,7 @@ def render(report: Report) -> dict[str, Any]:
         "head": _subject(report.head),
         "setting": report.setting,
         "selected": report.selected,
+        "explanations": [_explanation(report, explanation) for explanation in report.explanations],
         "doubts": judgement.inconclusive,
         "remarks": report.warnings,
         "kernels": reasons.machine_code(judgement),
@@ -33,12 +35,25 @@ def _subject(subject: Subject | None) -> dict[str, Any] | None:
     return {"name": subject.name, "commit": subject.commit, "subject": subject.title} if subject else None
 
 
+def _explanation(report: Report, explanation: Explanation) -> dict[str, Any]:
+    return {
+        **{
+            name: getattr(explanation, name)
+            for name in ("summary", "unit", "before", "after", "steps", "notes")
+        },
+        "causes": list(map(asdict, explanation.reasons)),
+        "cases": list(map(str, explanation.cases)),
+        "accept": accepting.lines(report, explanation),
+    }
+
+
 def _case(finding: Finding) -> dict[str, Any]:
     series = finding.case.series
     return {
         "case": str(finding.case),
         **{name: getattr(finding, name) for name in _AS_THEY_ARE.split()},
         **{name: getattr(series, name) for name in ("unit", "limit", "higher_is_better")},
+        "finding": findings.word(finding),
         "kernels": finding.details.get(Detail.KERNELS, {}),
         "control": finding.case.is_control,
         "blamed": finding.verdict is Verdict.FAIL,

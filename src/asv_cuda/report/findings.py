@@ -2,24 +2,25 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Collection
 
 from ..judge.limits import worsening
-from ..judge.trailers import FORM
-from ..model import Detail, Finding, Judgement, Origin, Status, Verdict
-from ..units import FLAG, count, quantity, some, yes_or_no
+from ..model import Case, Detail, Finding, Judgement, Origin, Status, Verdict, is_rate
+from ..units import FLAG, MEGABYTE, count, quantity, some, yes_or_no
 
 COLUMNS = ("case", "before", "after", "difference", "change", "95% interval", "limit", "")
 UNCHANGED = "Unchanged, or not gated and within its noise"
-_MEGABYTE = 1e6
+REPEATS = "Also blamed, for the same causes"
 _TRADED = "Traded for a whole that is no slower"
 _TITLES = (
     "Blamed",
     "Accepted",
-    "Slower, but not blamed",
+    "Worse, but not blamed",
     "Too noisy to say",
     "Not judged",
     _TRADED,
     "Faster",
+    "Better",
     "New",
     "Gone",
 )
@@ -27,9 +28,26 @@ _ASIDES = ("Controls that moved", "Changed, but only shown", UNCHANGED)
 
 
 def tally(judgement: Judgement) -> str:
-    counts = Counter(finding.status for finding in judgement.findings if finding.case.is_gated)
-    listed = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+    gated = [finding for finding in judgement.findings if finding.case.is_gated]
+    counts = Counter(map(word, sorted(gated, key=lambda finding: list(Status).index(finding.status))))
+    listed = ", ".join(f"{number} {status}" for status, number in counts.items())
     return f"Gated cases: {listed or 'none'}."
+
+
+def word(finding: Finding) -> str:
+    """Its status, as befits its unit. Only a time or a rate is slower or faster."""
+    series, is_worse = finding.case.series, finding.status is Status.SLOWER
+    if finding.status not in (Status.SLOWER, Status.FASTER) or _is_speed(finding):
+        return finding.status
+    if series.unit != FLAG and (series.exact or series.unit == "bytes"):
+        return "fewer" if is_worse == series.higher_is_better else "more"
+    return "worse" if is_worse else "better"
+
+
+def _is_speed(finding: Finding) -> bool:
+    """A unit such as "x cub" is a ratio of two times."""
+    series = finding.case.series
+    return series.is_time or is_rate(series.unit) or series.unit.startswith("x ")
 
 
 def worst_first(judgement: Judgement) -> list[Finding]:
@@ -48,16 +66,21 @@ def _by_title(judgement: Judgement) -> dict[str, list[Finding]]:
     for finding in worst_first(judgement):
         if not _is_skipped(finding):
             grouped[_title(finding)].append(finding)
-    grouped["Faster"].reverse()
-    grouped["Gone"].reverse()
+    for title in ("Faster", "Better", "Gone"):
+        grouped[title].reverse()
     return {title: grouped[title] for title in _TITLES + _ASIDES if grouped[title]}
 
 
-def listed(judgement: Judgement) -> tuple[dict[str, list[Finding]], list[Finding]]:
-    """The sections that a report lists for a reader, and the unchanged cases, which it sets aside."""
+def listed(judgement: Judgement, repeats: Collection[Case] = ()) -> dict[str, list[Finding]]:
+    """The tables of a report. `repeats` are the blamed cases that another stands for."""
     found = _by_title(judgement)
-    unchanged = found.pop(UNCHANGED, [])
-    return {title: _once_a_kernel(findings) for title, findings in found.items()}, unchanged
+    blamed = found.pop("Blamed", [])
+    found = {
+        "Blamed": [finding for finding in blamed if finding.case not in repeats],
+        REPEATS: [finding for finding in blamed if finding.case in repeats],
+        **found,
+    }
+    return {title: own if title == UNCHANGED else _once_a_kernel(own) for title, own in found.items() if own}
 
 
 def _once_a_kernel(findings: list[Finding]) -> list[Finding]:
@@ -74,8 +97,8 @@ def _once_a_kernel(findings: list[Finding]) -> list[Finding]:
 def row(finding: Finding) -> tuple[str, ...]:
     unit, limit = finding.case.series.unit, finding.case.series.limit
     before, after = finding.before, finding.after
-    if unit == "bytes" and max(before or 0, after or 0) >= _MEGABYTE:
-        unit, (before, after) = "MB", (value and value / _MEGABYTE for value in (before, after))
+    if unit == "bytes" and max(before or 0, after or 0) >= MEGABYTE:
+        unit, (before, after) = "MB", (value and value / MEGABYTE for value in (before, after))
     suffix = "" if unit == "seconds" else " x" if unit.startswith("x ") else f" {unit}"
     difference = None if before is None or after is None or unit == FLAG else after - before
     return (
@@ -92,7 +115,7 @@ def row(finding: Finding) -> tuple[str, ...]:
             filter(
                 None,
                 (
-                    "failed" if finding.failed else finding.status,
+                    "failed" if finding.failed else word(finding),
                     _launches(finding),
                     finding.note,
                     finding.accepted,
@@ -111,12 +134,6 @@ def skips(judgement: Judgement) -> list[str]:
         f"Neither commit runs {count(len(each), 'case')}, since {why}: {some(each)}"
         for why, each in cases.items()
     ]
-
-
-def advice(judgement: Judgement) -> str | None:
-    if any(not finding.failed for finding in judgement.blamed):
-        return f"If this is intended, put the line `{FORM}` in a commit message. `*` matches any text."
-    return None
 
 
 def _is_skipped(finding: Finding) -> bool:
@@ -157,7 +174,7 @@ def _title(finding: Finding) -> str:
     if finding.accepted:
         return "Accepted"
     if finding.verdict is Verdict.NONE:
-        titles = {Status.SLOWER: "Slower, but not blamed", Status.NOISY: "Too noisy to say"}
+        titles = {Status.SLOWER: "Worse, but not blamed", Status.NOISY: "Too noisy to say"}
         return titles.get(finding.status, "Not judged")
     if finding.status is Status.TRADED:
         return _TRADED
@@ -168,5 +185,5 @@ def _title(finding: Finding) -> str:
     if finding.status not in (Status.SLOWER, Status.FASTER):
         return UNCHANGED
     if finding.case.is_gated:
-        return "Faster"
+        return "Faster" if _is_speed(finding) else "Better"
     return "Changed, but only shown" if finding.case.series.limit is None else "Controls that moved"

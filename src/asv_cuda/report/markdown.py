@@ -12,13 +12,15 @@ from .sections import Block, Items, Quoted, Section, Sentences, Table, Text
 
 LIMIT = 30_000
 """Bytes. A comment takes 65,536 characters, and the workflow puts two reports in one."""
-_SPAN, _BLOCK = 200, 1500
+_SPAN, _ITEM, _BLOCK = 200, 1500, 6000
 _FOLDED_ROWS = 25
 
 
 def render(report: Report) -> str:
     """Every list is cut to the same length, the longest that fits. The worst come first, so they stay."""
-    parts = [list(part(report)) for part in (sections.subjects, sections.summary, sections.body)]
+    parts = [
+        list(part(report)) for part in (sections.answers, sections.subjects, sections.summary, sections.body)
+    ]
     for most in (200, 100, 50, 25, 12, 6, 3, 1):
         blocks = (_section(section, most) for part in parts for section in _first(part, most))
         text = "\n\n".join([f"### asv-cuda: {report.headline}", *blocks]) + "\n"
@@ -44,7 +46,7 @@ def _section(section: Section, most: int) -> str:
             rows = min(most, _FOLDED_ROWS) if is_folded else most
             return _headed(f"{title} ({len(listed)})", _table(listed, rows), is_folded)
         case Items(heading, lines, is_folded):
-            items = "\n".join(f"- {_span(line, _BLOCK)}" for line in lines[:most]) + _more(len(lines) - most)
+            items = "\n".join(f"- {_span(line, _ITEM)}" for line in lines[:most]) + _more(len(lines) - most)
             return _headed(_text(heading), items, is_folded)
         case Block(text, heading):
             return f"{_text(heading)}\n\n{_fenced(text)}".lstrip()

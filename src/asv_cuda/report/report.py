@@ -1,10 +1,12 @@
 """What one comparison found."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model import Explanation, Judgement, Verdict
+from ..model import Case, Explanation, Judgement, Verdict
 from ..subjects.subject import Subject
+from ..units import count
 
 NO_GPU = "no GPU"
 
@@ -18,11 +20,15 @@ class Report:
     environment: str = ""
     judgement: Judgement = field(default_factory=Judgement)
     explanations: list[Explanation] = field(default_factory=list)
+    timelines: str | None = None
+    """Both sides', as the JSON that Perfetto opens."""
     warnings: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
     selected: int | None = None
     """How many cases the options chose. None if the run stopped before that."""
     stopped_by: Exception | None = None
+    is_interrupted: bool = False
+    """Whether the user stopped it after the verdict."""
     base_role: str = "Base:"
     conclusions: list[str] = field(default_factory=list)
     """What the command adds to its comparison, as `bisect` does. `more_json` has the same for the JSON."""
@@ -31,6 +37,16 @@ class Report:
     @property
     def setting(self) -> str:
         return ", ".join(filter(None, (self.gpu, self.environment)))
+
+    @property
+    def can_be_accepted(self) -> bool:
+        """Whether a line in the head's commit message would count."""
+        return not self.conclusions and bool(self.head and self.head.commit)
+
+    @functools.cached_property
+    def repeats(self) -> set[Case]:
+        """The blamed cases that only show a failure once more."""
+        return {case for explanation in self.explanations for case in explanation.cases[1:]}
 
     @property
     def headline(self) -> str:
@@ -48,6 +64,6 @@ class Report:
         if self.judgement.verdict is Verdict.NONE:
             return "No verdict"
         if self.judgement.verdict is Verdict.FAIL:
-            return f"Fail: {len(self.judgement.blamed)} case(s) slower, wrong, lost or loosened"
+            return f"Fail: {count(len(self.judgement.blamed) - len(self.repeats), 'regression')}"
         accepted = sum(bool(finding.accepted) for finding in self.judgement.findings)
         return f"Pass, with {accepted} accepted" if accepted else "Pass: no regression"

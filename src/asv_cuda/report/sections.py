@@ -3,10 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..model import Finding
+from ..judge.trailers import FORM
+from ..model import Explanation, Finding
 from ..subjects.subject import Subject
-from . import findings, reasons
+from ..units import amount
+from . import accepting, findings, reasons
 from .report import NO_GPU, Report
+
+_MOST_ANSWERS = 10
 
 
 class Quoted(str):
@@ -42,6 +46,28 @@ class Sentences(NamedTuple):
 Section = Table | Items | Block | Sentences
 
 
+def answers(report: Report) -> Iterator[Section]:
+    """Why it failed, with which a report opens."""
+    for explanation in report.explanations[:_MOST_ANSWERS]:
+        yield Block("\n".join(_answer(explanation)))
+        if lines := accepting.lines(report, explanation):
+            yield Block("\n".join(lines), ("If that is intended, give the reason in a commit message:",))
+
+
+def _answer(explanation: Explanation) -> Iterator[str]:
+    yield explanation.summary
+    amounts = [
+        "" if reason.amount is None else amount(reason.amount, explanation.unit, signed=True)
+        for reason in explanation.reasons
+    ]
+    width = max(map(len, amounts), default=0)
+    for reason, own in zip(explanation.reasons, amounts, strict=True):
+        lead = f"  {own:>{width}}  " if width else "  "
+        yield lead + reason.text
+        yield from (f"{'':{len(lead)}}  {line}" for line in reason.evidence)
+    yield from explanation.notes
+
+
 def subjects(report: Report) -> Iterator[Section]:
     if report.base and report.head:
         yield Sentences([_described("Head:", report.head), _described(report.base_role, report.base)])
@@ -49,13 +75,13 @@ def subjects(report: Report) -> Iterator[Section]:
 
 def body(report: Report) -> Iterator[Section]:
     judgement = report.judgement
-    for explanation in report.explanations:
-        lines = [line for reason in explanation.reasons for line in (reason.text, *reason.evidence)]
-        yield Block("\n  ".join([explanation.summary, *lines]))
-    tables, unchanged = findings.listed(judgement)
-    yield from (Table(title, listed) for title, listed in tables.items())
+    tables = findings.listed(judgement, report.repeats)
+    unchanged = tables.pop(findings.UNCHANGED, [])
+    yield from (Table(title, listed, title == findings.REPEATS) for title, listed in tables.items())
+    explained = {str(case) for explanation in report.explanations for case in explanation.cases}
     for case, lines in reasons.kernel_times(judgement).items():
-        yield Items(("Kernels of ", Quoted(case)), lines)
+        if case not in explained:
+            yield Items(("Kernels of ", Quoted(case)), lines)
     if kernels := reasons.machine_code(judgement):
         yield Items(("Machine code",), kernels)
     for case, cause in reasons.failures(judgement).items():
@@ -72,14 +98,19 @@ def summary(report: Report) -> Iterator[Section]:
     if judgement.findings:
         yield Sentences([(findings.tally(judgement),), measured_on(report)])
     yield from map(Block, [*report.warnings, *judgement.inconclusive])
-    if (
-        not report.conclusions
-        and report.head
-        and report.head.commit
-        and (advice := findings.advice(judgement))
-    ):
-        yield Sentences([(advice,)])
+    if line := advice(report):
+        yield Sentences([(line,)])
     yield from map(Block, report.conclusions)
+
+
+def advice(report: Report) -> str | None:
+    """For the failures that have no answer of their own."""
+    answered = {case for explanation in report.explanations[:_MOST_ANSWERS] for case in explanation.cases}
+    if report.can_be_accepted and any(
+        not (own.failed or own.case in answered) for own in report.judgement.blamed
+    ):
+        return f"If this is intended, put the line `{FORM}` in a commit message. `*` matches any text."
+    return None
 
 
 def measured_on(report: Report) -> Text:

@@ -18,8 +18,14 @@ def render(report: Report) -> Iterator[_Line]:
     ]
     lines += [("", None)] if lines else []
     lines += [line for section in sections.summary(report) for line in _lines(section)]
-    yield from ((printable(text), style) for text, style in lines)
+    yield from ((printable(text), style) for text, style in (*answers(report), *lines))
     yield report.headline, ("bold green", "bold red", "bold yellow")[report.judgement.verdict]
+
+
+def answers(report: Report) -> Iterator[_Line]:
+    for section in sections.answers(report):
+        yield from ((text.lstrip("\n"), style) for text, style in _lines(section))
+        yield "", None
 
 
 def _lines(section: Section) -> Iterator[_Line]:

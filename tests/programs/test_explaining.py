@@ -1,0 +1,274 @@
+"""Why a traced program failed: the real tracing libraries and call stacks, with made-up kernels."""
+
+import contextlib
+import json
+import re
+import sys
+
+import pytest
+
+from asv_cuda.comparing import compare
+from asv_cuda.explain import investigation, nsight, programs, timelines
+from asv_cuda.judge import trailers
+from asv_cuda.machine.gpus import Gpu
+from asv_cuda.model import Topic
+from asv_cuda.programs import rounds
+from asv_cuda.programs.runs import Program
+from asv_cuda.programs.sources import Traced
+from asv_cuda.report import accepting, sections
+from asv_cuda.report.report import Report
+from asv_cuda.subjects.recipe import Recipe
+from asv_cuda.subjects.subject import Subject
+from asv_cuda.workspace.workspace import Workspace
+from projects import Project, expect, run
+from traced import START, judge_readings
+
+pytestmark = pytest.mark.needs("cc")
+RUN = f"{sys.executable} -S app.py"
+
+
+class Failure:
+    """One round of two programs, which is judged as if all rounds were alike, and explained."""
+
+    def __init__(self, taken):
+        self.rounds, self._readings = taken, [taken.take(side)[0] for side in (0, 1)]
+        self.explanations = []
+
+    def judged(self, *lines, measures="elapsed|total|kernel|shape|memory"):
+        """Start-up is by the host's real clock, so it is left out unless it is asked for."""
+        chosen = [
+            {case: value for case, value in reading.items() if re.search(measures, case.name)}
+            for reading in self._readings
+        ]
+        return judge_readings(chosen, trailers.parse(lines))
+
+    def explain(self, **options):
+        judgement = self.judged(**options)
+        self.explanations = programs.explanations(self.rounds, judgement.blamed, print)
+        self.report = Report(
+            head=Subject("pr", commit="0" * 40), judgement=judgement, explanations=self.explanations
+        )
+        self.text = "\n".join(block.text for block in sections.answers(self.report))
+        for own in self.explanations:
+            assert sum(reason.amount for reason in own.reasons) == pytest.approx(own.after - own.before)
+        self.first = self.explanations[0].reasons[0]
+        return self
+
+
+@pytest.fixture
+def failure(tmp_path, pretend_gpu, monkeypatch):
+    """Takes a script that may ask for SLOW, or one for each side."""
+    for name, value in pretend_gpu.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(
+        rounds, "Lookout", type("Idle", (), {"conditions": {}, "look": list, "__init__": lambda *_: None})
+    )
+    monkeypatch.setattr(rounds.gpus, "memory_bytes", lambda gpu: 20e9)
+    monkeypatch.setattr(nsight, "path", lambda: None)
+
+    def take(*bodies, command=RUN, build=None, file="app.py", **options):
+        recipe, sides = Recipe(run=(command,), timeout=60, **options), []
+        for side, body in enumerate((bodies * 2)[:2]):
+            root = Project(tmp_path / f"side {side} é")
+            root.write(file, body if build else f"{START}SLOW = {side}\n{body}")
+            if build:
+                expect(run(["bash", "-c", f"{build} -DSLOW={side}"], root.path), 0)
+            (state := tmp_path / f"state-{side}").mkdir()
+            sides.append(Program(*recipe.commands, recipe, Workspace(root.path, state)))
+        return Failure(stack.enter_context(contextlib.closing(rounds.Rounds(sides, Gpu("", "", 90, "", "")))))
+
+    with contextlib.ExitStack() as stack:
+        yield take
+
+
+@pytest.fixture(autouse=True)
+def stand_in_is_installed(monkeypatch):
+    """As PyTorch is, so that it is not taken for the user's code."""
+    from asv_cuda.explain import sites
+
+    monkeypatch.setattr(sites, "_INSTALLED", re.compile(r".*/gpu\d*/"))
+
+
+MODEL = """
+class Block:
+    def forward(self):
+        launch('attention', 40, 1)
+        if SLOW and upload(5, kind=2) is wait(): idle(300)
+        launch('mlp', 60, 1)
+
+for step in range(50):
+    launch('embed', 10, 1)
+    for layer in range(2):
+        Block().forward()
+"""
+
+
+def test_new_waits_are_traced_to_their_line_and_the_lines_to_paste_accept_them(failure):
+    found = failure(MODEL).explain()
+    summary, idle, *_ = found.text.splitlines()
+    assert re.fullmatch(
+        r"app.py takes 8\d\d µs a step, and took 210 µs \(\+2\d\d%\), over 50 steps.", summary
+    )
+    cause = "the GPU is idle: 2 more waits and copies to the host a step, from app.py:8 in Block.forward"
+    assert idle.endswith(cause)
+    assert "Block.forward is called from app.py:14 in the top level." in found.first.evidence
+    assert found.report.headline == "Fail: 1 regression"
+    assert not found.judged(*accepting.lines(found.report, found.explanations[0])).blamed
+
+
+def test_with_no_further_runs_the_counts_still_explain(failure):
+    found = failure(MODEL + "open('runs', 'a').write('x')", explain=False).explain()
+    assert found.first.text == "the GPU is idle: 2 more waits and copies to the host a step"
+    assert (found.rounds.programs[1].workspace.root / "runs").read_text() == "xx"
+
+
+def test_a_line_that_only_moved_is_not_named(failure):
+    loop = "for step in range(50):\n    launch('a', 50, 1)\n    wait()\n    launch('b', 50, 1)\n"
+    found = failure(loop, f"# A comment.\n{loop}    wait(); idle(100)\n").explain()
+    assert found.first.text.endswith("1 more wait a step (2 times as many), from app.py:9 in the top level")
+
+
+def test_the_variables_of_modules_are_not_taken_for_allocations(failure):
+    found = failure("for step in range(50): SLOW and load_variable(); launch('a', 5, 1, after=50 * SLOW)")
+    assert "allocation" not in found.explain().text
+
+
+def test_a_lost_graph(failure):
+    found = failure("for step in range(50): launch('a', 5, 40, graph=1 - SLOW, after=6 * SLOW)").explain()
+    assert "its graph launches fell from 50 to 0 a run" in found.first.text
+
+
+def test_the_python_function_in_which_the_host_now_spends_its_time(failure):
+    found = failure("""
+def dispatch(): sum(range(20_000))
+def check_overrides():
+    time.sleep(0.001)
+for step in range(300):
+    dispatch()
+    if SLOW: check_overrides()
+    launch('a', 5, 1, after=400 + 1000 * SLOW)
+""").explain()
+    assert found.first.text.endswith("the host takes longer between launches, in check_overrides (app.py:7)")
+
+
+NATIVE = r"""
+#include <dlfcn.h>
+#include <time.h>
+#include <unistd.h>
+extern "C" void pretend_start(), pretend_call(const char*, long, int, const char*),
+    pretend_kernel(const char*, long, long, int, int, int, int, int);
+static long now = (time(0) - 3600) * 1000000000l;
+namespace model {
+inline void check_overrides() { usleep(1000); }
+void forward() {
+  if (SLOW == MODE) pretend_call("cuStreamSynchronize", 0, 0, 0);
+  if (SLOW && MODE == 2) check_overrides();
+  pretend_call("cuLaunchKernel", 1, 0, "a");
+  now += 100000 + 1000000 * SLOW, pretend_kernel("a", now - 5000, now, 0, 7, 1, 32, 0);
+}
+}
+int main() {
+  pretend_start();
+  for (int step = 0; step < 300; ++step) model::forward();
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("-g -DMODE=1", "more waits a run, from app.cpp:11 in model::forward"),
+        ("-g -DMODE=2", "between launches, in model::check_overrides (app.cpp:9)"),
+        ("-fno-inline -DMODE=1", "more waits a run, from model::forward"),
+    ],
+)
+def test_the_line_or_the_function_in_cpp(failure, pretend_gpu, options, cause):
+    build = f"c++ -O1 app.cpp {pretend_gpu['LD_LIBRARY_PATH']}/libcuda.so.1 -o app {options}"
+    found = failure(NATIVE, command="./app", build=build, file="app.cpp").explain()
+    assert found.first.text.endswith(cause)
+    assert ("with -g" in found.text) == ("-g " not in options)
+
+
+def test_start_up_and_memory(failure):
+    found = failure("""
+def load_vocabulary(): time.sleep(0.6 * SLOW)
+def make_buffers():
+    allocate(100)
+    allocate(500 + 1000 * SLOW)
+load_vocabulary(); free(allocate(50)); make_buffers(); launch('a', 5)
+""").explain(measures="startup|memory")
+    start, memory = (own.reasons[0] for own in found.explanations)
+    assert (start.topic, start.text) == (
+        Topic.STARTUP,
+        "the host's own work, from app.py:5 in load_vocabulary",
+    )
+    assert (
+        found.explanations[1].summary == "app.py needs 1600 MB of device memory, and needed 600 MB (+167%)."
+    )
+    assert (memory.amount, "app.py:8 in make_buffers holds 1500 MB, and held 500 MB" in memory.text) == (
+        1e9,
+        True,
+    )
+
+
+def test_one_slow_shape_is_one_failure_and_small_changes_are_folded(failure):
+    found = failure("""
+for step in range(50):
+    launch('_Z7row_maxPf', 100, 1, grid=8, code=SLOW)
+    launch('_Z7row_maxPf', 10 + 40 * SLOW, 1, grid=32 << 2 * SLOW, block=32 << SLOW, code=SLOW)
+    for name in 'abc': launch(name, 10 + SLOW, 1)
+""").explain()
+    assert len(found.report.judgement.blamed) > 5 and found.report.headline == "Fail: 1 regression"
+    assert found.first.text == "row_max takes 50 µs a launch at <<<128, 64>>>, and took 10 µs (+400%)"
+    assert "Launch: grid 32 → 128, block 32 → 64, warps that fit on an SM 32 → 64." in found.first.evidence
+    assert [reason.topic for reason in found.explanations[0].reasons] == [Topic.KERNEL, Topic.REST]
+    assert (
+        f"ncu --clock-control none --set full --kernel-name-base mangled -k _Z7row_maxPf -s 5 -c 1 {RUN}"
+        in found.text
+    )
+    lines = accepting.lines(found.report, found.explanations[0])
+    assert not found.judged(*lines).blamed
+    assert all(found.judged(*lines[:place], *lines[place + 1 :]).blamed for place in range(len(lines)))
+
+
+def test_which_kernel_replaced_which(failure):
+    found = failure(
+        "for step in range(50): launch('general' if SLOW else 'fast', 50 << SLOW, 1); launch('b', 50, 1)"
+    )
+    assert found.explain().first.text == "general replaced fast"
+    assert "New: general, 100 µs a step, from app.py:4 in the top level." in found.first.evidence
+
+
+def test_a_kernel_that_the_host_hides_is_explained_by_the_busy_time(failure):
+    found = failure("launch('a', 10 + 5 * SLOW, after=100 - 5 * SLOW, code=1)").explain()
+    assert found.text.startswith("app.py keeps the GPU busy for 1.5 ms, and did for 1 ms (+50%).")
+    assert "Its machine code and its launch are unchanged" in found.text
+
+
+def test_explaining_has_a_deadline_and_then_says_what_it_knows(failure, monkeypatch):
+    monkeypatch.setattr(investigation, "_SECONDS", 0.5)
+    monkeypatch.setattr(investigation, "_RUNS", 0)
+    found = failure(f"if os.getenv('ASV_CUDA_TICKS'): time.sleep(600)\n{MODEL}").explain()
+    assert "more waits" in found.first.text and "Explaining stops after" in found.text
+
+
+@pytest.mark.parametrize("trouble", [KeyboardInterrupt, OSError, ZeroDivisionError])
+def test_nothing_in_explaining_takes_the_verdict_away(monkeypatch, trouble):
+    def explain(*_):
+        raise trouble
+
+    monkeypatch.setattr(compare.explainers, "explain", explain)
+    compare._explain(report := Report(), compare.Side([]), compare.Side([]), compare.Options(print, print))
+    assert "verdict stands" in report.warnings[0]
+
+
+def test_the_timelines_have_both_sides_launches_calls_and_ranges(failure):
+    taken = failure(
+        "step = push('step'); launch('_Z1aPf', 5 << SLOW, 20); wait(); launch('b', 1, 1); pop(step)"
+    ).rounds
+    events = json.loads(timelines.record([Traced(taken.programs[1], taken, 1)], print))["traceEvents"]
+    sides = {event["args"]["name"][:4]: event["pid"] for event in events if event["name"] == "process_name"}
+    for role, microseconds in (("base", 5), ("head", 10)):
+        own = [event for event in events if event["pid"] == sides[role]]
+        assert [round(event["dur"]) for event in own if event["name"] == "a"] == [microseconds] * 20
+        assert {"step", "wait", "launch"} <= {event["name"] for event in own}
