@@ -54,7 +54,7 @@ def quantity(value: float, unit: str) -> str:
     for scale, name in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")):
         if abs(value) >= scale * 0.99995:  # or it would round to 1000 of the next
             return f"{value / scale:.4g} {name}"
-    return f"{value / 1e-12:.4g} ps"
+    return f"{value / 1e-12:.4g} ps" if value else "0 s"
 
 
 def amount(value: float, unit: str, *, signed: bool = False) -> str:

@@ -2,8 +2,10 @@ import re
 
 from markdown_it import MarkdownIt
 
+from asv_cuda.explain import values
+from asv_cuda.judge import trailers
 from asv_cuda.model import Case, Detail, Finding, Judgement, Series, Status, Verdict
-from asv_cuda.report import markdown, reasons, sections
+from asv_cuda.report import as_json, markdown, reasons, sections, terminal
 from asv_cuda.report.findings import row
 from asv_cuda.report.report import NO_GPU, Report
 from asv_cuda.subjects.subject import Subject
@@ -35,7 +37,9 @@ def test_text_from_outside_stays_text():
         Finding(case(2), Status.SKIPPED, note=MARKUP, verdict=Verdict.PASS),
         recompiled(3, MARKUP),
     ]
-    text = markdown.render(Report(side, side, MARKUP, MARKUP, Judgement(findings, [MARKUP]), [MARKUP]))
+    text = markdown.render(
+        Report(side, side, MARKUP, MARKUP, Judgement(findings, [MARKUP]), warnings=[MARKUP])
+    )
     html = MarkdownIt("commonmark").enable("table").render(text)
     assert html.count("&lt;b&gt;bold") == 14
     outside_code = re.sub(r"<code>.*?</code>", "", html, flags=re.DOTALL)
@@ -63,6 +67,46 @@ def test_a_row_has_readable_units():
 def test_a_flag_reads_as_no_or_yes():
     flag = Case("uses_fp64", (), 0, Series("uses_fp64", "flag", "1", 0, exact=True))
     assert row(Finding(flag, Status.SLOWER, 1, 0, -1.0))[1:5] == ("yes", "no", "", "")
+
+
+def test_only_a_time_or_a_rate_is_slower():
+    def word(unit, status=Status.SLOWER, **options):
+        return row(Finding(Series("a.b", unit, "1", 0, **options).cases[0], status, 1, 2))[-1]
+
+    assert [word("cycles"), word("GB/s", higher_is_better=True), word("x cub")] == ["slower"] * 3
+    assert [word("bytes"), word("waits", exact=True), word("waits", Status.FASTER, exact=True)] == [
+        "more",
+        "more",
+        "fewer",
+    ]
+    assert [word("warps", exact=True, higher_is_better=True), word("%"), word("flag", exact=True)] == [
+        "fewer",
+        "worse",
+        "worse",
+    ]
+
+
+def test_every_format_opens_with_the_same_answer_and_its_line_accepts_the_failure():
+    kernels = {"steady": (5e-10, 5.01e-10), MARKUP: (5e-10, 5.99e-10)}
+    finding = slower(f"a -- b {MARKUP}", details={Detail.KERNELS: kernels})
+    side = Subject("pr", commit="0" * 40)
+    report = Report(side, side, judgement=Judgement([finding]), explanations=values.explanations([finding]))
+    (found,) = as_json.render(report)["explanations"]
+    assert found["summary"].endswith("takes 1.1 ns, and took 1 ns (+10%).")
+    assert [(cause["topic"], round(cause["amount"] * 1e12)) for cause in found["causes"]] == [
+        ("kernel", 99),
+        ("rest", 1),
+    ]
+    for text in ("\n".join(line for line, _ in terminal.render(report)), markdown.render(report)):
+        assert (
+            text.index(found["summary"])
+            < text.index("+99 ps")
+            < text.index("Accept-Slowdown")
+            < text.index("Head:")
+        )
+        assert trailers.reason_for(finding.case, trailers.parse([text])) == "REASON"
+    html = MarkdownIt("commonmark").enable("table").render(markdown.render(report))
+    assert not re.search("bold|link|@name|heading", re.sub(r"<code>.*?</code>", "", html, flags=re.DOTALL))
 
 
 def test_a_report_says_plainly_that_there_was_no_gpu():

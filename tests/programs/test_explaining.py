@@ -133,6 +133,18 @@ def test_the_variables_of_modules_are_not_taken_for_allocations(failure):
     assert "allocation" not in found.explain().text
 
 
+def test_a_lost_overlap_and_a_slower_copy_are_not_laid_to_a_kernel_or_the_host(failure):
+    found = failure("""
+for step in range(50):
+    launch('a', 100, 1); launch('b', 100, 1, stream=8, after=0 if SLOW else -90)
+    upload(20 + 60 * SLOW)
+""").explain()
+    assert [reason.text for reason in found.explanations[0].reasons[:2]] == [
+        "b overlaps other work for 0 s a step, and did for 90 µs",
+        "each copy to the device takes 80 µs, and took 20 µs (+300%), from app.py:7 in the top level",
+    ]
+
+
 def test_a_lost_graph(failure):
     found = failure("for step in range(50): launch('a', 5, 40, graph=1 - SLOW, after=6 * SLOW)").explain()
     assert "its graph launches fell from 50 to 0 a run" in found.first.text
@@ -220,7 +232,7 @@ for step in range(50):
 """).explain()
     assert len(found.report.judgement.blamed) > 5 and found.report.headline == "Fail: 1 regression"
     assert found.first.text == "row_max takes 50 µs a launch at <<<128, 64>>>, and took 10 µs (+400%)"
-    assert "Launch: grid 32 → 128, block 32 → 64, warps that fit on an SM 32 → 64." in found.first.evidence
+    assert "Launch: grid 32 → 128, block 32 → 64, occupancy 32 → 64 warps an SM." in found.first.evidence
     assert [reason.topic for reason in found.explanations[0].reasons] == [Topic.KERNEL, Topic.REST]
     assert (
         f"ncu --clock-control none --set full --kernel-name-base mangled -k _Z7row_maxPf -s 5 -c 1 {RUN}"

@@ -48,14 +48,14 @@ class Account(NamedTuple):
 
     def cost(self, shapes: Iterable[Shape]) -> float:
         """The seconds that they add to a run. Work that overlaps other work adds only what sticks out."""
-        return sum(self._own(shape.works[1]) - self._own(shape.works[0]) for shape in shapes)
+        return sum(self.own_time(shape.works[1]) - self.own_time(shape.works[0]) for shape in shapes)
 
     @property
     def idle(self) -> float:
         """The rise in the time that the GPU has nothing to do."""
         return self.after - self.before - sum(map(self.cost, self.kernels.values()))
 
-    def _own(self, work: Work) -> float:
+    def own_time(self, work: Work) -> float:
         return work.elapsed - work.idle if self.has_idle_time else work.busy
 
 

@@ -42,8 +42,7 @@ def reason(account: Account, observations: Observations) -> Reason:
         f"The host spends {account.per.seconds(rise.seconds)} more in {_place(rise)}." for rise in host
     ]
     if not clauses:
-        clauses = ["the host takes longer between launches"]
-        evidence += ["No function was found to take longer."] if observations else []
+        clauses = ["no count of calls has risen" + (", and no cause was found" if observations else "")]
     return Reason(
         Topic.IDLE, f"the GPU is idle: {clauses[0]}", account.idle, [*map(_also, clauses[1:]), *evidence]
     )

@@ -8,6 +8,7 @@ from ..programs.matching import Shape, summed
 from ..units import amount, count
 from . import one_launch
 from .account import Account, notable
+from .observation import Tally
 from .one_launch import Evidence
 from .sites import origin
 from .wording import plural, short_name, took
@@ -66,7 +67,7 @@ def reason(change: Change, account: Account, evidence: Evidence) -> Reason:
     elif worst:
         text, lines = _slower_launch(change, worst, account, evidence)
     else:
-        text, lines = _other_counts(change, account, evidence), []
+        text, lines = (_of_launches if is_kernel else _of_copies)(change, account, evidence), []
     if worst and change.cost > 0:
         named, found = one_launch.why(worst, evidence, is_same_kernel=len(change.kernels) == 1)
         text, lines = f"{text}: {named}" if named else text, [*found, *lines]
@@ -91,27 +92,32 @@ def _slower_launch(
     )
 
 
-def _other_counts(change: Change, account: Account, evidence: Evidence) -> str:
+def _of_copies(change: Change, account: Account, evidence: Evidence) -> str:
     (label,), (old, new), per = change.kernels, summed(change.shapes), account.per
-    name, variant = short_name(label), change.shapes[0].variant
-    if not new.launches:
-        return f"{name} no longer runs"
     sizes = [
         sum(shape.variant.size * shape.works[side].launches for shape in change.shapes) for side in (0, 1)
     ]
-    more_bytes = (
-        f", of {' → '.join(amount(size / per.steps, 'bytes') for size in sizes)}" if any(sizes) else ""
-    )
-    is_more = new.launches > old.launches or sizes[1] > sizes[0]
-    where = _launched_from(change.shapes, account, evidence) if is_more else ""
-    if not variant.is_kernel:
-        counts = per.both(old.launches, new.launches)
-        return f"{plural(name)}: {counts}{more_bytes}{where}"
-    if not old.launches:
-        return f"{name} is new, and runs {per.times(new.launches)}{where}"
-    if old.launches == new.launches:
-        return f"{name} {took(old.seconds / old.launches, new.seconds / new.launches, ' a launch')}"
-    return f"{name} runs {per.times(new.launches)}, and ran {per.count(old.launches)}{where}"
+    where = _launched_from(change.shapes, account, evidence) if change.cost > 0 else ""
+    if old.launches == new.launches and sizes[0] == sizes[1]:
+        return f"each {label} {took(old.seconds / old.launches, new.seconds / new.launches)}{where}"
+    both_sizes = " → ".join(amount(size / per.steps, "bytes") for size in sizes)
+    return f"{plural(label)}: {per.both(old.launches, new.launches)}, of {both_sizes}{where}"
+
+
+def _of_launches(change: Change, account: Account, evidence: Evidence) -> str:
+    """Of a kernel whose own speed is not the cause."""
+    (label,), (old, new), per = change.kernels, summed(change.shapes), account.per
+    name = short_name(label)
+    if not new.launches:
+        return f"{name} no longer runs"
+    if old.launches != new.launches:
+        where = _launched_from(change.shapes, account, evidence) if new.launches > old.launches else ""
+        before = f"ran {per.count(old.launches)}" if old.launches else "is new"
+        return f"{name} runs {per.times(new.launches)}, and {before}{where}"
+    if abs(new.seconds - old.seconds) < abs(change.cost) / 2:
+        before, after = (per.seconds(max(0, work.seconds - account.own_time(work))) for work in (old, new))
+        return f"{name} overlaps other work for {after}{per}, and did for {before}"
+    return f"{name} {took(old.seconds / old.launches, new.seconds / new.launches, ' a launch')}"
 
 
 def _replacement(change: Change, account: Account, evidence: Evidence) -> tuple[str, list[str]]:
@@ -133,7 +139,7 @@ def _launched_from(shapes: Sequence[Shape], account: Account, evidence: Evidence
         side.steady_launches(account.scope, lambda variant: variant.name in wanted)
         for side in evidence.observations or ()
     ]
-    return origin(tallies[1].rises_from(tallies[0])) if tallies else ""
+    return origin(tallies[1].rises_from(tallies[0]) or tallies[1].rises_from(Tally())) if tallies else ""
 
 
 def _kernels(labels: Sequence[str], noun: str) -> str:

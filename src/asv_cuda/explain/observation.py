@@ -78,8 +78,16 @@ class Observation:
         return self._tally(call for call in self.calls if call.time in times)
 
     def host_ticks(self, scope: Scope) -> list[Tick]:
-        """Of the steady part, between the calls of the driver, in the threads that drive the GPU."""
-        ticks = self._placed(self._steady([tick for tick in self._ticks if not tick.kind], scope))
+        """Of the steady part, in the threads that drive the GPU.
+
+        In a call it may only be waiting. An asynchronous copy counts, since a pageable one blocks it.
+        """
+        calls = self.trace.calls
+        latest = np.searchsorted(calls["time"], [tick.time for tick in self._ticks]) - 1
+        kinds = zip(self._ticks, calls["kind"][latest].tolist(), strict=True)
+        ticks = self._placed(
+            self._steady([tick for tick, kind in kinds if not tick.kind or kind == Call.COPY], scope)
+        )
         callers = {call.thread for call in self._steady(self.calls, scope)}
         own = [tick for tick in ticks if tick.sites]
         return [tick for tick in own if tick.sample.thread in callers] or own

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..errors import Problem
 from ..programs.matching import Shape
 from ..programs.traces.trace import Variant
 from ..toolchain import names, occupancy
@@ -33,12 +34,10 @@ def why(shape: Shape, evidence: Evidence, *, is_same_kernel: bool) -> tuple[str 
     """The main symptom, if the counters show one, and a sentence for each thing that is known."""
     sides = zip(evidence.observations or (), shape.variants, strict=False)
     kernels = [kernel for side, variant in sides if variant and (kernel := _code(side, variant))]
-    code = list(filter(None, listings.read(kernels)))
-    code = code if len(code) == 2 else []
+    code, lines = _listings(kernels)
     before, after = shape.means
     counters = evidence.counters.get(shape)
     found = symptoms.find(*counters, after - before) if counters else []
-    lines = []
     for symptom in found:
         line = _line_of(symptom, code, counters or ())
         name = symptom.name[0].upper() + symptom.name[1:]
@@ -71,6 +70,15 @@ def _code(side: Observation, variant: Variant) -> Kernel | None:
     return Kernel(cubin, name, side.root) if cubin else None
 
 
+def _listings(kernels: Sequence[Kernel]) -> tuple[list[Listing], list[str]]:
+    """Both sides' or neither's, and why if they cannot be read."""
+    try:
+        found = list(filter(None, listings.read(kernels)))
+    except Problem as problem:
+        return [], [f"Its machine code was not read. {problem}"]
+    return found if len(found) == 2 else [], []
+
+
 def _line_of(symptom: Symptom, code: Sequence[Listing], counters: Sequence[Counters]) -> Line | None:
     """The head's line that has gained most of it. Lines are matched by their text, since edits move them."""
     rises, lines = defaultdict[object, float](float), {}
@@ -94,11 +102,14 @@ def _launch_changes(shape: Shape, capability: int) -> list[str]:
         warps = occupancy.warps(capability, variant.registers, variant.shared_bytes, variant.threads)
         return {
             **dict(zip(("grid", "block"), variant.sizes, strict=True)),
-            "bytes of shared memory": variant.shared_bytes,
+            "shared memory": variant.shared_bytes,
             "registers": variant.registers,
-            "warps that fit on an SM": warps,
+            "occupancy": warps,
         }
 
     old, new = (facts(variant) for variant in shape.variants if variant)
-    moved = [f"{name} {old[name]} → {new[name]}" for name in old if old[name] != new[name]]
+    units = {"shared memory": " bytes", "occupancy": " warps an SM"}
+    moved = [
+        f"{name} {old[name]} → {new[name]}{units.get(name, '')}" for name in old if old[name] != new[name]
+    ]
     return [f"Launch: {', '.join(moved)}."] if moved else []
