@@ -1,7 +1,7 @@
 """The `asv-cuda` command."""
 
+import importlib
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -9,28 +9,31 @@ import typer
 from .. import git
 from ..errors import Problem
 from ..toolchain import trimming
-from .calibrate import calibrate
-from .comparing import bisect, compare, gate
-from .doctor import doctor
-from .init import init
-from .latency import latency
-from .measure import measure
-from .merge import merge
-from .serve import serve
-from .submit import submit
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (measure, doctor, latency, gate, compare, bisect, calibrate, init, submit, merge, serve):
-    app.command()(command)
+_MODULES = {
+    "measure": "measure",
+    "doctor": "doctor",
+    "latency": "latency",
+    "gate": "comparing",
+    "compare": "comparing",
+    "bisect": "comparing",
+    "calibrate": "calibrate",
+    "init": "init",
+    "submit": "submit",
+    "merge": "merge",
+    "serve": "serve",
+}
+"""Each command, and the module that has a function of its name."""
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"asv-cuda {version('asv-cuda')}")
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
@@ -41,10 +44,19 @@ def _options(
         raise typer.BadParameter(str(problem)) from None
 
 
+def _app(arguments: list[str]) -> typer.Typer:
+    """With only the command that they begin with, so that it does not wait for the others' imports."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_options)
+    for name in _MODULES.keys() & arguments[:1] or _MODULES:
+        app.command()(getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name))
+    return app
+
+
 def main() -> None:
     try:
         git.leave_hook()
-        app()
+        _app(sys.argv[1:])()
     except (Problem, OSError) as problem:
         sys.exit(f"asv-cuda: {problem}")
     finally:
