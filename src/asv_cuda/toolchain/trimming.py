@@ -63,7 +63,10 @@ def trim() -> None:
     """A build goes only if no command holds it, and compiled code only if no process at all is using any."""
     most, root = limit(), cache.folder()
     with contextlib.suppress(OSError), contextlib.ExitStack() as stack:  # The next command tries again.
-        entries = sorted([*_files(), *_builds(root / BUILDS)])
+        builds = _builds(root / BUILDS)
+        if sum(each.size for each in builds) + _size_of_all_files(root) <= most:
+            return
+        entries = sorted([*_files(), *builds])
         excess = sum(each.size for each in entries) - most
         may_take_files = excess > 0 and take_lock(stack.enter_context((root / cache.LOCK).open("a+b")), 0)
         for entry in entries:
@@ -105,6 +108,15 @@ def _remove_build(build: Path) -> None:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
     shutil.rmtree(build)
+
+
+def _size_of_all_files(root: Path) -> int:
+    """At least that of `_files`, which takes ten times as long to tell which of them are ours."""
+    total = 0
+    for item in os.scandir(root):
+        with contextlib.suppress(OSError):
+            total += item.stat().st_size if item.is_file() else 0
+    return total
 
 
 def _files() -> list[_Entry]:
