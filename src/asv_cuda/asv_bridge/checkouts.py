@@ -1,4 +1,7 @@
-"""Install commits side by side, and find the suite that each one keeps."""
+"""Install commits side by side, and find the suite that each one keeps.
+
+asv is imported only where it is used, so that a comparison of programs does not wait for it.
+"""
 
 import copy
 import importlib.metadata
@@ -8,13 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from asv import environment, util
-from asv.repo import get_repo
-
 from .. import git
 from ..subjects.recipe import Recipe
 from ..workspace.workspace import Workspace
-from . import configuration, workspaces
+from . import configuration
 from .interpreter import Interpreter
 from .settings import read_settings
 
@@ -56,6 +56,8 @@ class Project:
     """A configuration, its repository, and one of its environments."""
 
     def __init__(self, conf: Any, env_spec: Sequence[str] | None = None, place: int = 0) -> None:
+        from asv.repo import get_repo
+
         self._conf, self._env_spec, self._place = conf, env_spec, place
         with configuration.as_problems("asv.conf.json cannot be used"):
             self._repo = get_repo(conf)
@@ -73,6 +75,8 @@ class Project:
 
     def install(self, commit: str, lane: int, commands: dict[str, Any] | None = None) -> Checkout:
         """Commits that must be installed at the same time need a lane each."""
+        from . import workspaces
+
         conf = copy.copy(self._conf)
         vars(conf).update(commands or {}, lane=lane)
         with configuration.as_problems(f"Commit {commit[:8]} cannot be installed"):
@@ -108,6 +112,8 @@ class Project:
         return path, read_settings(text.encode(), f"{path} of commit {commit[:8]}", only=checked)
 
     def _environments(self, conf: Any) -> list[Any]:
+        from asv import environment, util
+
         found = list(environment.get_environments(conf, self._env_spec))
         if not found or not all(each.can_install_project() for each in found):
             raise util.UserError(

@@ -1,4 +1,7 @@
-"""asv.conf.json, for our own commands."""
+"""asv.conf.json, for our own commands.
+
+asv is imported only where it is used, so that a comparison of programs does not wait for it.
+"""
 
 import contextlib
 import logging
@@ -10,15 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from asv import util
-from asv.config import Config, _get_config_path
-from asv.console import log
-from asv.plugin_manager import plugin_manager
-
 from ..errors import Problem
 from ..model import Case
 from ..processes import excerpt
-from . import slots, workspaces
 from .benchmarks import STOCK_LIMIT
 from .settings import print_warning, read_settings
 
@@ -54,6 +51,9 @@ class GateSettings:
 
 @contextlib.contextmanager
 def as_problems(doing: str) -> Iterator[None]:
+    from asv import util
+    from asv.console import log
+
     try:
         with log.set_level(logging.CRITICAL):
             yield
@@ -66,6 +66,10 @@ def as_problems(doing: str) -> Iterator[None]:
 
 def load(path: Path | None = None) -> Any:
     """With its plugins at work. As asv does, go to the folder of a `path`, which its own paths start from."""
+    from asv.config import Config
+
+    from . import slots, workspaces
+
     with as_problems(f"{path or 'asv.conf.json'} cannot be used"):
         if path and not path.is_file():
             raise ValueError("there is no such file. Check --config.")
@@ -82,13 +86,15 @@ def load(path: Path | None = None) -> Any:
 
 def read(path: Path | None = None, warn: Callable[[str], object] = print_warning) -> dict[str, Any]:
     """The settings in `path`, or in the working directory's file. asv itself would check none of them."""
-    path = Path(path or _get_config_path())
+    path = Path(path or _usual_path())
     settings = read_settings(path.read_bytes(), path.name, warn=warn)
     del settings["version"]  # as asv does
     return settings
 
 
 def _import(plugin: str) -> None:
+    from asv.plugin_manager import plugin_manager
+
     try:
         plugin_manager.import_plugin(plugin)
     except ModuleNotFoundError as error:
@@ -96,4 +102,10 @@ def _import(plugin: str) -> None:
 
 
 def path_of(conf: Any) -> Path:
-    return Path(getattr(conf, "path", None) or _get_config_path()).resolve()
+    return Path(getattr(conf, "path", None) or _usual_path()).resolve()
+
+
+def _usual_path() -> str:
+    from asv.config import _get_config_path
+
+    return _get_config_path()
