@@ -3,11 +3,10 @@
 import contextlib
 import time
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
-import pynvml
-
-from .gpus import Gpu
+if TYPE_CHECKING:
+    from .gpus import Gpu
 
 _POWER_CAP = "power cap"
 # NVML's clock event reasons, less idling and the clocks that an administrator has chosen.
@@ -58,7 +57,7 @@ class Watch:
     siblings = 0
     """How many other processes on the GPU belong to the same command, and are stopped while this one runs."""
 
-    def __init__(self, gpu: Gpu) -> None:
+    def __init__(self, gpu: "Gpu") -> None:
         self.throttling: list[str] | None = None
         self.other_processes: int | None = None
         self._gpu = gpu
@@ -68,6 +67,8 @@ class Watch:
         """Call between cases, from a process that has a context on the GPU."""
         if time.monotonic() < self._next:
             return
+        import pynvml  # Here, since every measuring process imports this module, and many use no GPU.
+
         with contextlib.suppress(pynvml.NVMLError):
             handle = pynvml.nvmlDeviceGetHandleByUUID(self._gpu.uuid)
             with contextlib.suppress(pynvml.NVMLError):
@@ -80,6 +81,8 @@ class Watch:
         self._next = time.monotonic() + _INTERVAL
 
     def _clock_reasons(self, handle: Any) -> int:
+        import pynvml
+
         if self._gpu.is_slice:  # It has its own processes, and the card's clocks.
             handle = pynvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle)
         try:

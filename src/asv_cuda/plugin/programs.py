@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from asv import util
 from asv.benchmarks import Benchmarks
@@ -17,12 +17,13 @@ from ..benchmark import ROUNDS
 from ..errors import ForeignCode, Problem, ProgramFailure
 from ..machine import driver, gpus
 from ..model import Case, Cause, Missing, Outcome, Series, Terms, Value
-from ..programs import sources
-from ..programs.traced_series import TracedSeries
 from ..scheduler.source import Source, Turns
 from ..subjects.recipe import Recipe
 from ..subjects.subject import Subject
 from ..workspace import builds
+
+if TYPE_CHECKING:
+    from ..programs.sources import ProgramSource
 
 _TRIES = 3
 """Commits whose build or program may fail before discovery gives up."""
@@ -65,8 +66,10 @@ def sources_for(commit: str | None, cases: Sequence[Case]) -> Iterator[Sequence[
 
 
 @contextlib.contextmanager
-def _sources_at(commit: str | None) -> Iterator[list[sources.ProgramSource]]:
+def _sources_at(commit: str | None) -> Iterator[list["ProgramSource"]]:
     """In history, every commit is measured by the working tree's recipe."""
+    from ..programs import sources  # Here, since it brings NumPy, and many projects have no program.
+
     recipe = _command.recipe
     assert recipe
     subject = Subject("", repository=_command.repository, commit=commit, recipe=recipe)
@@ -106,6 +109,8 @@ def _series_of(outcomes: Sequence[tuple[Case, Outcome]]) -> list[Series]:
 
 def _with_stored(entries: list[dict[str, Any]], conf: Any, recipe: Recipe) -> list[dict[str, Any]]:
     """Keep the cases that other commits or other GPUs have had, or their history would leave the site."""
+    from ..programs.traced_series import TracedSeries
+
     path = Path(Benchmarks.get_benchmark_file_path(conf.results_dir))
     stored = util.load_json(path, api_version=Benchmarks.api_version) if path.exists() else {}
     versions = {
