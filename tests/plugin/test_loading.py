@@ -5,8 +5,8 @@ import sys
 
 PROBE = """
 from importlib import metadata
-from asv_cuda.asv_bridge import loading
-loading.import_asv_runner()
+from asv_cuda.asv_bridge import list_suite
+list_suite.import_asv_runner()
 from asv_runner.benchmarks import benchmark_types
 print(benchmark_types[-1].__name__, any(each.name == "asv" for each in metadata.distributions()))
 """

@@ -3,21 +3,44 @@
 Usage: python list_suite.py SUITE OUTPUT. It imports nothing of asv-cuda, which the environment may lack.
 """
 
+import functools
 import importlib
 import io
 import json
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
-
-from asv_runner import discovery
+from typing import Any
 
 _FRAMES = 2
+_PLUGIN = "asv_bench"
+
+
+@functools.cache
+def import_asv_runner() -> None:
+    """Not at the top, since it brings NumPy, which a measuring process loads while the driver starts.
+
+    To find its plugins it reads every installed package's metadata, which takes 0.2 s beside PyTorch.
+    So it is shown only the packages that are named as its plugins must be.
+    """
+    from importlib import metadata
+
+    installed: Callable[[], Iterable[Any]] = metadata.distributions
+    # Before Python 3.10 a name cannot be had without the metadata, so all are shown.
+    plugins = [each for each in installed() if getattr(each, "_normalized_name", _PLUGIN).startswith(_PLUGIN)]
+    vars(metadata)["distributions"] = lambda: plugins
+    try:
+        import asv_runner.benchmarks  # noqa: F401
+    finally:
+        vars(metadata)["distributions"] = installed
 
 
 def _main(suite: str, output: str) -> None:
+    import_asv_runner()
+    from asv_runner import discovery
+
     walk, broken = discovery.disc_modules, {}
 
     def walk_past_errors(name: str, ignore_import_errors: bool = False) -> Iterator[ModuleType]:

@@ -5,12 +5,13 @@ import functools
 import itertools
 import json
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..errors import Skip
 from .benchmarks import stable
+from .list_suite import import_asv_runner
 
 
 def load(suite: str, name: str, attributes: Mapping[str, Any]) -> tuple[Any, dict[tuple[str, ...], int]]:
@@ -21,24 +22,6 @@ def load(suite: str, name: str, attributes: Mapping[str, Any]) -> tuple[Any, dic
 def owner(suite: str, name: str, attributes: Mapping[str, Any]) -> object:
     """The object whose method the benchmark is, if it is one."""
     return getattr(load(suite, name, attributes)[0].func, "__self__", None)
-
-
-@functools.cache
-def import_asv_runner() -> None:
-    """Not at the top, since it brings NumPy, which can load while the driver creates the context.
-
-    To find its plugins it reads every installed package's metadata, which takes 0.2 s beside PyTorch.
-    So it is shown only the packages that are named as its plugins must be.
-    """
-    from importlib import metadata
-
-    installed: Callable[[], Iterable[Any]] = metadata.distributions
-    plugins = [each for each in installed() if each._normalized_name.startswith("asv_bench")]
-    vars(metadata)["distributions"] = lambda: plugins
-    try:
-        import asv_runner.benchmarks  # noqa: F401
-    finally:
-        vars(metadata)["distributions"] = installed
 
 
 @functools.cache
