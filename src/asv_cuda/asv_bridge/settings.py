@@ -1,5 +1,7 @@
 """Read the bytes of an asv.conf.json. What asv would fail on, or misread, gets a message with the cure."""
 
+import copy
+import functools
 import json
 import re
 import sys
@@ -111,6 +113,20 @@ def read_settings(
 
 def _parse(text: str, name: str) -> tuple[dict[str, Any], list[str]]:
     """The settings, and the keys that some object gives twice with different values."""
+    if not text.strip():
+        raise Problem(f"{name} is empty. Restore it from git, or delete it and run `asv-cuda init`.")
+    try:
+        settings, repeated = copy.deepcopy(_loaded(text))
+    except (ValueError, RecursionError) as error:
+        raise Problem(f"{name} cannot be read{_syntax_fault(text, str(error))}") from None
+    if not isinstance(settings, dict):
+        raise Problem(f"{name} cannot be read: it is not an object. Put the settings between {{ and }}.")
+    return settings, repeated
+
+
+@functools.cache
+def _loaded(text: str) -> tuple[Any, list[str]]:
+    """Cached, since json5 is slow, and the working tree and both commits mostly have the same text."""
     repeated: list[str] = []
 
     def to_dict(pairs: Any) -> dict[str, Any]:
@@ -118,15 +134,7 @@ def _parse(text: str, name: str) -> tuple[dict[str, Any], list[str]]:
         repeated.extend(key for key, value in pairs if found[key] != value)
         return found
 
-    if not text.strip():
-        raise Problem(f"{name} is empty. Restore it from git, or delete it and run `asv-cuda init`.")
-    try:
-        settings = json5.loads(text, object_pairs_hook=to_dict)
-    except (ValueError, RecursionError) as error:
-        raise Problem(f"{name} cannot be read{_syntax_fault(text, str(error))}") from None
-    if not isinstance(settings, dict):
-        raise Problem(f"{name} cannot be read: it is not an object. Put the settings between {{ and }}.")
-    return settings, list(dict.fromkeys(repeated))
+    return json5.loads(text, object_pairs_hook=to_dict), list(dict.fromkeys(repeated))
 
 
 def _syntax_fault(text: str, error: str) -> str:
