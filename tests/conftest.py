@@ -1,10 +1,12 @@
 import collections
+import gc
+import shutil
 
 import pytest
 
 import needs
 from asv_cuda.machine import driver
-from projects import REPORTER, ROOT, TOY_SUITE, Project, expect, run, without_driver
+from projects import ASV, REPORTER, ROOT, TOY_SUITE, Project, expect, run, without_driver
 
 _HELD = "asv-cuda/skips"
 
@@ -12,6 +14,12 @@ _HELD = "asv-cuda/skips"
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail on a skip that no GPU or driver explains.")
     parser.addoption("--skips", choices=["hold", "with-held"], help="Give two runs one summary of skips.")
+
+
+def pytest_collection_finish():
+    """The made-up comparisons allocate so much that Python would keep searching all that it has imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _needs(item):
@@ -69,10 +77,29 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.line(f"FAILED, since --no-skips allows none of: {'; '.join(forbidden)}", red=True)
 
 
+@pytest.fixture(scope="session")
+def environment(tmp_path_factory):
+    """An environment that asv has made, with no commit installed."""
+    project = Project.create(tmp_path_factory.mktemp("environment"))
+    project.commit()
+    done = run([*ASV, "setup"], project.path)  # Its status is 1 even where it succeeds.
+    made = next(project.path.glob(".asv/env/*/asv-env-info.json"), None)
+    assert made, done.stdout
+    return made.parent
+
+
+def _copy_environment(environment, target):
+    shutil.copytree(environment, target, symlinks=True)
+    for script in target.glob("bin/pip*"):
+        script.write_text(f'#!/bin/sh\nexec "{target}/bin/python" -m pip "$@"\n')
+
+
 @pytest.fixture
-def toy(tmp_path):
-    """One commit, with a suite of made-up values."""
+def toy(tmp_path, environment):
+    """One commit, with a suite of made-up values. Only this project comes with its environments made."""
     project = Project.create(tmp_path / "a project", "html/.gitignore")
+    for name in (environment.name, f"{environment.name}-1"):
+        _copy_environment(environment, project.path / ".asv/env" / name)
     project.write("benchmarks/__init__.py", "")
     project.write("benchmarks/toy.py", TOY_SUITE)
     project.set_values("Begin")

@@ -1,12 +1,19 @@
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 from asv_cuda.measuring.trace import cupti
-from asv_cuda.toolchain import headers
+from asv_cuda.toolchain import cache, headers
 from projects import ROOT, expect, run
 from traced import Tracer
+
+BUILD = """
+from pathlib import Path
+from asv_cuda.programs.traces import injection
+injection.variables(Path.cwd())
+"""
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +36,22 @@ def pretend_gpu(tmp_path_factory):
     (folder / "dev/nvidia-uvm").write_text("A process that has a context maps this.")
     card = {"PRETEND_GPU": "Pretend", "PRETEND_DRIVER": "580.1"}
     return {"LD_LIBRARY_PATH": str(folder), "PYTHONPATH": str(folder), **card}
+
+
+@pytest.fixture(scope="session")
+def cache_with_library(tmp_path_factory):
+    """A cache that holds only the tracing library."""
+    folder = tmp_path_factory.mktemp("library")
+    expect(run([sys.executable, "-c", BUILD], folder, {"ASV_CUDA_CACHE": str(folder / "cache")}), 0)
+    return folder / "cache"
+
+
+@pytest.fixture
+def repository(repository, request):
+    """Where programs are traced, its cache has the library already."""
+    if "pretend_gpu" in request.fixturenames:
+        shutil.copytree(request.getfixturevalue("cache_with_library"), cache.folder())
+    return repository
 
 
 @pytest.fixture
