@@ -51,12 +51,9 @@ def cubin(target):
     return Unit(source, target, (asv_cuda_kernels.INCLUDE_DIR,), AS_IN_PYTORCH).cubin()
 
 
-def check(target):
-    """Compile, and compare the SHFL, REDUX and MMA of each sum with the path that the manual gives."""
-    compiled, number = cubin(target), capability(target)
-    if number < 80:  # These have only shuffles.
-        return
-    kernels = sass.kernels(compiled)
+def check(target, compiled, kernels):
+    """Compare the SHFL, REDUX and MMA of each sum with the path that the manual gives."""
+    number = capability(target)
     for dtype, (has_mma, by_mma, otherwise) in SUMS.items():
         opcodes = kernels[f"Sum_{dtype}"].opcodes
         kinds = ("SHFL", "REDUX", "MMA")
@@ -68,5 +65,9 @@ def check(target):
 
 def check_all():
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(check, every_target()))
+        cubins = dict(zip(every_target(), pool.map(cubin, every_target()), strict=True))
+        # The older ones have only shuffles. The variants of a target share one run of nvdisasm.
+        cubins = {target: path for target, path in cubins.items() if capability(target) >= 80}
+        codes = sass.kernels_of_each(path.read_bytes() for path in cubins.values())
+        list(pool.map(check, cubins, cubins.values(), codes))
     return every_target()
