@@ -37,7 +37,7 @@ class Codegen:
 
     @series(unit="warps", version="1", limit=0, exact=True, higher_is_better=True, needs_gpu=False)
     def track_occupancy(self, kernel: str, arch: str) -> float:
-        """More registers cost time only where fewer warps then fit on an SM."""
+        """It can be gated, since these kernels are launched with the block size that they declare."""
         return self.code.occupancy
 
     @series(unit="registers", version="1", limit=None, exact=True, needs_gpu=False)

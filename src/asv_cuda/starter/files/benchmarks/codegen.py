@@ -18,9 +18,9 @@ class Codegen:
     def track_instructions(self, kernel: str, arch: str) -> dict[str, int]:
         return self.code.opcodes
 
-    @series(unit="warps", version="1", limit=0, exact=True, higher_is_better=True, needs_gpu=False)
+    @series(unit="warps", version="1", limit=None, exact=True, higher_is_better=True, needs_gpu=False)
     def track_occupancy(self, kernel: str, arch: str) -> float:
-        """More registers cost time only where fewer warps then fit on an SM."""
+        """In blocks of its launch bound, or else of 128 threads. Fewer warps are often no slower."""
         return self.code.occupancy
 
     @series(unit="registers", version="1", limit=None, exact=True, needs_gpu=False)
