@@ -138,4 +138,4 @@ def test_the_static_gate_blames_a_real_spill_and_a_kernel_that_does_not_compile(
     (kernel,) = report["kernels"]
     assert kernel.startswith("min_F32 sm_90:")
     assert "registers" in kernel
-    assert "STL 0 →" in kernel
+    assert "local loads and stores 0 →" in kernel

@@ -1,7 +1,9 @@
 """`--build` and `--binaries`, with the real nvcc."""
 
 import json
+import re
 import subprocess
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -51,7 +53,11 @@ def test_only_what_costs_time_fails_and_names_are_stable(made):
     made.commit()
     report = made.gate(*OPTIONS)
     assert {each["status"] for each in report["cases"] if each["limit"] is not None} == {"unchanged"}
-    assert ["look sm_80" in each and "registers" in each for each in report["kernels"]] == [True, False]
+    assert [line.startswith("look sm_") and "global loads 1 → 5" in line for line in report["kernels"]] == [
+        True,
+        True,
+    ]
+    assert report["untimed"]["kernels"] == ["look"]
 
     made.edit("k.cu", "1.5f", "1.1")
     made.edit("k.cu", "s[64]", "s[9000]")
@@ -95,7 +101,7 @@ def test_a_broken_build_a_lost_architecture_and_a_glob_with_no_kernel_never_pass
     made.git("reset", "--hard", "HEAD^")
     for glob, cause in {
         "*.so": "No file matches",
-        "Makefile": "only PTX",
+        "Makefile": "files that nvcc makes",
         "/usr/*": "repository's root",
     }.items():
         assert cause in made.gate("--build", "make", "--binaries", glob, status=2)["output"]
@@ -163,7 +169,7 @@ def test_occupancy_is_that_of_the_runtimes_own_calculator(tmp_path):
     expect(run(["c++", f"-I{headers.folders()[1]}", Path(__file__).with_name("occupancy.cpp")], tmp_path), 0)
     cases = [
         (sm, registers, shared, threads)
-        for sm in occupancy.SMS
+        for sm in occupancy.SMS.keys() - {107}  # It is newer than the calculator of CUDA 13.0.
         for registers in range(8, 256, 7)
         for shared in (0, 100, 7000, 14_000, 49_152)
         for threads in (32, 100, 128, 384, 1024)
@@ -173,6 +179,24 @@ def test_occupancy_is_that_of_the_runtimes_own_calculator(tmp_path):
     )
     theirs = subprocess.check_output(tmp_path / "a.out", input="\n".join(lines), text=True)
     assert [occupancy.warps(*each) for each in cases] == list(map(int, theirs.split()))
+
+
+def test_each_architectures_limits_are_those_of_cccl():
+    (path,) = Path(find_spec("nvidia.cu13").submodule_search_locations[0]).rglob("arch_traits.h")
+    theirs = {}
+    for sm, body in re.findall(
+        r"arch_traits<arch_id::sm_(\d+)>\(\) noexcept\n{(.*?)\n}", path.read_text(), re.S
+    ):
+        like = re.search(r"arch_traits<arch_id::sm_(\d+)>", body)
+        own = re.findall(r"max_(\w+)_per_multiprocessor += (\d+)", body)
+        theirs[int(sm)] = (theirs[int(like[1])] if like else {}) | {name: int(value) for name, value in own}
+    for sm in occupancy.SMS.keys() & theirs.keys():
+        assert occupancy.SMS[sm] == (
+            theirs[sm]["threads"] // 32,
+            theirs[sm]["blocks"],
+            theirs[sm]["shared_memory"],
+        )
+    assert occupancy.SMS.keys() - theirs.keys() == {101}
 
 
 def test_names_lose_what_differs_between_builds_and_keep_what_tells_kernels_apart():

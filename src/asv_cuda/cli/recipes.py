@@ -39,7 +39,9 @@ TimeoutOption = Annotated[
 LimitOption = Annotated[
     float | None,
     _option(
-        "--limit", "FRACTION", "The slowdown that fails. By default 0.01 for a kernel, and 0.05 for --values."
+        "--limit",
+        "FRACTION",
+        "The rise that fails. By default 0.01 for a kernel, 0.05 for --values, and 0 for local memory.",
     ),
 ]
 TurnsOption = Annotated[

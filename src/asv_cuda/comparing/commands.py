@@ -1,5 +1,6 @@
 """From a command line to a report: what `gate`, `compare` and `bisect` take for their subjects."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def gate(base: str, head: str | None, recipe: Recipe, config: Path | None, optio
         old, new = programs.with_saved_recipes(project, old, new, recipe, warnings)
     else:
         old, new = replace(old, recipe=recipe), replace(new, recipe=recipe)
+    _require_use_of_limit(recipe, [old.recipe, new.recipe], options)
     accepting = trailers.parse(git.messages(repository, str(old.commit), str(new.commit)))
     report = compare(old, new, replace(options, project=project, accepting=accepting))
     return replace(report, base_role="Merge base with", warnings=warnings + report.warnings)
@@ -40,6 +42,7 @@ def two_commands(first: str, second: str, recipe: Recipe, options: Options) -> R
     base = replace(recipe, run=(first,), values=recipe.values[:1], binaries=recipe.binaries[:1])
     base = replace(base, alias=base.commands[0].label)
     head = replace(base, build=None, run=(second,), values=recipe.values[-1:], binaries=recipe.binaries[-1:])
+    _require_use_of_limit(recipe, [base], options)
     return compare(Subject(first, recipe=base.checked()), Subject(second, recipe=head.checked()), options)
 
 
@@ -48,8 +51,17 @@ def bisect(good: str, bad: str | None, recipe: Recipe, config: Path | None, opti
     project, repository, warnings = _find_project(recipe, config)
     old, new = revisions.sides(repository, good, bad or "HEAD")
     chosen = recipe.over(project.recipe()) if project else recipe
+    _require_use_of_limit(recipe, [chosen], options)
     report = Bisection(repository, chosen, replace(options, project=project, retries=False)).run(old, new)
     return replace(report, warnings=warnings + report.warnings)
+
+
+def _require_use_of_limit(given: Recipe, used: Sequence[Recipe | None], options: Options) -> None:
+    if given.limit is not None and options.static_only and not any(own and own.binaries for own in used):
+        raise Problem(
+            "--limit would have no effect, since --static-only runs no program and there are no --binaries. "
+            "Leave it out. A benchmark's limit is in its `@series`."
+        )
 
 
 def _find_project(recipe: Recipe, config: Path | None) -> tuple[Project | None, Path, list[str]]:

@@ -43,7 +43,7 @@ def place(kernel: Kernel, offset: int) -> str | None:
 
 
 def describe(old: Kernel | None, new: Kernel) -> list[str]:
-    """A few sentences, the most telling first. None if the code is the same, or a cubin lacks its kernel."""
+    """A few sentences, the most telling first. Empty if the code is the same, or cannot be found."""
     after, *before = listings.read([new, old] if old else [new])
     if not after or not all(before):
         return []
@@ -58,8 +58,8 @@ class Comparison:
         )
 
     @property
-    def has_lines(self) -> bool:
-        return any(step.line for step in self._after)
+    def lacks_lines(self) -> bool:
+        return bool(self._after) and not any(step.line for step in self._after)
 
     def sentences(self) -> list[str]:
         if not self._old:
@@ -83,7 +83,7 @@ class Comparison:
     def local_memory(self) -> str | None:
         old, new = self._old.code if self._old else None, self._new.code
         sizes = old.local_bytes if old else 0, new.local_bytes
-        before, after = self._counts(_is_local)
+        before, after = old.spills if old else 0, new.spills
         if sizes[1] <= sizes[0] and after <= before:
             return None
         own = [step.instruction for step in self._after if step.instruction.is_local]
@@ -93,7 +93,7 @@ class Comparison:
             f"{noun}: {self._both(*sizes)} bytes a thread, "
             f"with {self._both(before, after)} loads and stores{_at(self.lines(_is_local))}."
         )
-        if not is_spill:
+        if own and not is_spill:
             return text + " An array is indexed at run time, or its address is taken."
         if old and old.registers != new.registers:
             bound = f", under a launch bound of {new.threads} threads" if new.threads else ""
@@ -101,7 +101,10 @@ class Comparison:
         return text
 
     def double_precision(self) -> str | None:
-        return self._rise("Double-precision instructions", _is_fp64)
+        before, after = self._old.code.fp64 if self._old else 0, self._new.code.fp64
+        if after <= before:
+            return None
+        return f"Double-precision instructions: {self._both(before, after)}{_at(self.lines(_is_fp64))}."
 
     def lines(self, kind: _Kind) -> list[Line]:
         """The head's lines that gained instructions of a kind, or if none did, all that have some."""

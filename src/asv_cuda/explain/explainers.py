@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from ..model import Explanation, Judgement, Status
 from ..programs.sources import Traced
 from ..scheduler.source import Source
-from . import programs, values
+from . import binaries, programs, values
 
 
 def explain(
@@ -21,4 +21,8 @@ def explain(
         ]
         if own:
             yield from programs.explanations(rounds, list(map(blamed.pop, own)), announce)
+    for explanation in binaries.explanations(list(blamed.values()), base, head):
+        yield explanation
+        for case in explanation.cases:
+            del blamed[case]
     yield from values.explanations(list(blamed.values()))

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -77,7 +77,8 @@ class Judge:
         inconclusive += _undecided([finding for finding in findings if finding.verdict is Verdict.NONE])
         if not _compares_anything(pairs):
             inconclusive.append("Nothing was compared: no gated case has a value on both sides.")
-        return Judgement(findings, inconclusive, trailers.unused(accepting, [pair.case for pair in pairs]))
+        warnings = trailers.unused(accepting, [pair.case for pair in pairs])
+        return Judgement(findings, inconclusive, warnings, _changed_kernels(pairs, timing))
 
     def presumed_after(self, pair: Pair) -> int:
         """As in `inference.Design`."""
@@ -139,6 +140,15 @@ class Judge:
         if not is_gated or found.status in (Status.UNCHANGED, Status.FASTER, Status.TRADED):
             return replace(found, note=note, verdict=Verdict.PASS)
         return replace(found, note=note)
+
+
+def _changed_kernels(pairs: Sequence[Pair], timing: Collection[str]) -> dict[str, bool]:
+    """`timing` has the owners of the series that were timed."""
+    return {
+        pair.terms.changed_kernel: pair.terms.timed_by in timing
+        for pair in pairs
+        if pair.terms.changed_kernel and pair.is_selected
+    }
 
 
 def _strictest(pair: Pair) -> Case:
@@ -267,7 +277,7 @@ def _on_one_side(pair: Pair) -> Finding | None:
     """Such a case is named, and passes. What it is a part of, such as a program's total time, is judged."""
     before, after = _median(pair.base), _median(pair.head)
     status = Status.LOST if after is None else Status.NEW if before is None else Status.SKIPPED
-    note = "only some runs have it" if status is Status.SKIPPED else None
+    note = "only some runs have it" if status is Status.SKIPPED else pair.terms.note
     found = Finding(
         pair.case, status, before, after, launches=_launches(pair), note=note, verdict=Verdict.PASS
     )

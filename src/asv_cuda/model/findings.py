@@ -71,6 +71,13 @@ class Judgement:
     inconclusive: Sequence[str] = ()
     """Why the comparison cannot pass, though no commit is to blame."""
     warnings: Sequence[str] = ()
+    changed_kernels: Mapping[str, bool] = field(default_factory=dict)
+    """The kernels whose machine code is new or differs, and whether each was timed."""
+
+    @property
+    def untimed(self) -> list[str]:
+        """Changed kernels that may be slower, for all that the comparison knows."""
+        return sorted(name for name, was_timed in self.changed_kernels.items() if not was_timed)
 
     @property
     def blamed(self) -> list[Finding]:

@@ -47,6 +47,8 @@ class Terms:
     """Of an elapsed time: the GPU's busy time in it. To accept that is to accept as much of this."""
     timed_by: str | None = None
     """Of a kernel's machine code: the owner of the series that time it, which then decide."""
+    changed_kernel: str | None = None
+    """Of a kernel's machine code: the kernel's name, if the base has no such code."""
     objection: str | None = None
     """Why the branch may not pass, whatever the value."""
     note: str | None = None

@@ -1,23 +1,19 @@
 """Match the kernels of two runs, and then each kernel's launch shapes, and say how the work differs."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ..toolchain import names
+from . import pairing
 from .traces.profile import Profile, Work
 from .traces.trace import Variant
 
 Works = Mapping[Variant, Work]
-_Item = TypeVar("_Item")
 _OTHER_MODE = 0.25
 """A kernel has moved into or out of a graph, or an overlap, if this share of its launches has."""
 _SAME_SCALE = 1.1
-_TYPE_WORDS = re.compile(
-    r"true|false|void|bool|char|short|int|long|(un)?signed|float|double|const|__half|__nv_\w+"
-)
 
 
 class Shape(NamedTuple):
@@ -176,46 +172,20 @@ def _pair_shapes(
         lambda side, variant: (old, new)[side][variant].launches,
         lambda side, variant: (variant.grid, variant.block, variant.size),
     ]
-    pairs, gone, added = _pair(before, after, keys)
+    pairs, gone, added = pairing.by_keys(before, after, keys)
     return [*pairs, *((variant, None) for variant in gone), *((None, variant) for variant in added)]
-
-
-def _pair(
-    before: Sequence[_Item], after: Sequence[_Item], keys: Iterable[Callable[[int, _Item], Hashable]]
-) -> tuple[list[tuple[_Item, _Item]], list[_Item], list[_Item]]:
-    """Pair items of one key in their order, by each kind of key in turn. Also returns each side's rest."""
-    pairs, gone, added = [], list(before), list(after)
-    for key in keys:
-        waiting = defaultdict(list)
-        for item in reversed(added):
-            waiting[key(1, item)].append(item)
-        found = [(item, alike.pop()) for item in gone if (alike := waiting[key(0, item)])]
-        olds, news = {item for item, _ in found}, {item for _, item in found}
-        gone, added = (
-            [item for item in gone if item not in olds],
-            [item for item in added if item not in news],
-        )
-        pairs += found
-    return pairs, gone, added
 
 
 def _labels(old: Profile, new: Profile) -> tuple[dict[str, str], dict[str, str]]:
     """A kernel has the head's name, even if a parameter or a template argument has changed it."""
     launches = _launches(old), _launches(new)
-    pairs, gone, added = _pair(list(launches[0]), list(launches[1]), [lambda _, name: names.forms(name)])
-    partners, families = dict(pairs), defaultdict(list)
-    for name in added:
-        families[names.family(name)].append(name)
-    for must_match_count in (True, False):
-        for name in (name for name in gone if name not in partners):
-            for other in (relatives := families[names.family(name)]):
-                if _is_renamed(name, other) and (
-                    launches[0][name] == launches[1][other] or not must_match_count
-                ):
-                    partners[name] = other
-                    relatives.remove(other)
-                    break
-    stable = names.stable([*launches[1], *(name for name in gone if name not in partners)])
+    pairs, gone, added = pairing.by_keys(
+        list(launches[0]), list(launches[1]), [lambda _, name: names.forms(name)]
+    )
+    renamed, gone, _ = pairing.relatives(
+        gone, added, str, names.family, lambda before, after: launches[0][before] == launches[1][after]
+    )
+    partners, stable = dict(pairs + renamed), names.stable([*launches[1], *gone])
     tuned = {variant.name for variant in old.candidates | new.candidates}
     stable |= {name: names.family(name) for name in tuned}  # Whichever instance of a template wins.
     return {name: stable[partners.get(name, name)] for name in launches[0]}, stable
@@ -229,10 +199,3 @@ def _launches(profile: Profile) -> Counter[str]:
     for variant, work in sorted(entries, key=lambda entry: entry[1].first):
         launches[variant.name] += work.launches
     return launches
-
-
-def _is_renamed(old: str, new: str) -> bool:
-    """False where each has a word of its own in its template arguments, as PyTorch's add and gelu do."""
-    words = (re.findall(r"\b[A-Za-z_]\w*", names.forms(name)[0]) for name in (old, new))
-    before, after = ({word for word in own if not _TYPE_WORDS.fullmatch(word)} for own in words)
-    return before <= after or after <= before

@@ -15,7 +15,7 @@ from ..subjects.recipe import JIT, Recipe
 from ..workspace.inputs import Inputs
 from ..workspace.record import Access
 from ..workspace.workspace import Run, Workspace
-from . import machine_code, reports
+from . import binaries, machine_code, reports
 from .rounds import Rounds
 from .runs import Lookout, Program
 
@@ -93,9 +93,13 @@ def of(
         )
         traced |= {id(program): Traced(program, rounds, side) for side, program in enumerate(group)}
     found: list[list[ProgramSource]] = []
+    readers: list[BinariesSource] = []
     for subject, own in zip(subjects, programs, strict=True):
         runs = [traced.get(id(program)) or _Report(program, gpu) for program in own]
-        found.append([*runs, _Binaries(*subject, runs)] if subject and subject[0].binaries else [*runs])
+        found.append([*runs])
+        if subject and subject[0].binaries:
+            readers.append(BinariesSource(*subject, runs, readers))
+            found[-1].append(readers[-1])
     return found
 
 
@@ -159,16 +163,36 @@ class _Report(_Run):
         return reports.outcomes(command, report, self.program.recipe.limit), accesses
 
 
-class _Binaries(ProgramSource):
-    def __init__(self, recipe: Recipe, workspace: Workspace, runs: Sequence[_Run]) -> None:
+class BinariesSource(ProgramSource):
+    def __init__(
+        self, recipe: Recipe, workspace: Workspace, runs: Sequence[_Run], sides: Sequence["BinariesSource"]
+    ) -> None:
+        """`sides` has this source, and in a comparison the other side's. The base's comes first."""
         super().__init__("binaries")
-        self._recipe, self._workspace, self._runs = recipe, workspace, runs
+        self._recipe, self._workspace, self._runs, self._sides = recipe, workspace, runs, sides
+        self._binaries: binaries.Binaries | None = None
+        self.reading: machine_code.Reading | None = None
 
     def _read(self) -> _Reading:
+        """Each side reads its own files, so a failure is its own. The later one matches the two."""
+        if not self.reading:
+            self._binaries = self._read_files()
+            sides = {side: side._binaries for side in self._sides if side._binaries}
+            timed_by = {name: run.owner for side in sides for run in side._runs for name in run.timed()}
+            for side, reading in zip(
+                sides, machine_code.readings(list(sides.values()), timed_by), strict=True
+            ):
+                side.reading = reading
+                if side is not self:
+                    side.discover()
+        assert self.reading
+        return self.reading.outcomes
+
+    def _read_files(self) -> binaries.Binaries:
         for run in self._runs:
             run.warm_up()
         recipe, workspace = self._recipe, self._workspace
-        matches = machine_code.matches(workspace.root, recipe.binaries)
+        matches = binaries.matches(workspace.root, recipe.binaries)
         if workspace.audit:
             workspace.audit.check(
                 "--binaries", [Access.reading(str(path)) for paths in matches.values() for path in paths]
@@ -176,12 +200,7 @@ class _Binaries(ProgramSource):
         caches = map(
             workspace.compiled_by, [recipe.build or "", *(run.program.command.text for run in self._runs)]
         )
-        timed_by = {name: run.owner for run in self._runs for name in run.timed()}
-        found = machine_code.outcomes(recipe, matches, list(caches), timed_by)
-        has_jit = any(case.series.owner == f"binaries.{JIT}" for case in found)
-        if JIT in recipe.binaries and not has_jit and len(self._runs) == len(recipe.run):
-            raise ProgramFailure(
-                f"--binaries {JIT} found no kernel in the caches of Triton, PyTorch, CuPy or Warp. "
-                "Give a --run or a --build that compiles some, and leaves the caches' folders as they are."
-            )
+        found = binaries.read(recipe, workspace.root, matches, list(caches))
+        if JIT in recipe.binaries and len(self._runs) == len(recipe.run):
+            binaries.require_jit(found)
         return found

@@ -25,6 +25,7 @@ def render(report: Report) -> dict[str, Any]:
         "doubts": judgement.inconclusive,
         "remarks": report.warnings,
         "kernels": reasons.machine_code(judgement),
+        "untimed": {"summary": report.untimed, "kernels": judgement.untimed},
         "seconds": report.seconds,
         "cases": list(map(_case, findings.in_order(judgement))),
         **report.more_json,

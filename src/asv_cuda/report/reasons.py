@@ -1,31 +1,33 @@
 """Say what lies behind the findings, from their details."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
-from ..model import Detail, Judgement, Status
-from ..units import quantity
+from ..model import Detail, Finding, Judgement, Status, Verdict
+from ..units import count, quantity, yes_or_no
+from . import opcodes
 from .findings import worst_first
 
-_KERNELS = 5
+_KERNELS, _PARTS = 5, 4
 
 
 def machine_code(judgement: Judgement) -> list[str]:
-    """For each changed count that has parts: those parts, and the other counts of its class and case."""
+    """A line for each kernel whose counts changed, or that is new and costly. The largest come first."""
     groups = defaultdict(list)
     for finding in judgement.findings:
-        if finding.case.series.exact and finding.rounds:
+        if finding.case.series.exact:
             groups[finding.case.series.owner, finding.case.params].append(finding)
     lines = []
     for (owner, params), group in groups.items():
-        parts = [part for finding in group for part in finding.details.get(Detail.PARTS, {}).items()]
-        moved = [f"{name} {before:g} → {after:g}" for name, (before, after) in parts if before != after]
-        if moved or (parts and any(finding.before != finding.after for finding in group)):
-            totals = (
-                f"{finding.case.series.measure} {finding.before} → {finding.after}" for finding in group
-            )
-            label = " ".join(param.strip("'") for param in params) or owner
-            lines.append(f"{label}: {', '.join(totals)}; {', '.join(moved) or 'the same opcodes'}")
-    return lines
+        label = " ".join(param.strip("'") for param in params) or owner
+        if costs := [finding for finding in group if _is_new_cost(finding)]:
+            lines.append(((False, True, 0.0), f"{label}: new, and {costs[0].note}"))
+        elif any(finding.details.get(Detail.PARTS) for finding in group):
+            totals = [finding for finding in group if finding.rounds and finding.before != finding.after]
+            totals.sort(key=_importance, reverse=True)
+            if text := "; ".join(filter(None, (", ".join(map(_total, totals)), _parts(group)))):
+                lines.append((_importance(totals[0]) if totals else (False, False, 0.0), f"{label}: {text}"))
+    return [line for _, line in sorted(lines, key=lambda entry: entry[0], reverse=True)]
 
 
 def kernel_times(judgement: Judgement) -> dict[str, list[str]]:
@@ -46,6 +48,40 @@ def failures(judgement: Judgement) -> dict[str, str]:
     """Each distinct failure, by the first case that met it."""
     first = {finding.failed: str(finding.case) for finding in reversed(judgement.findings) if finding.failed}
     return {case: cause for cause, case in first.items()}
+
+
+def _is_new_cost(finding: Finding) -> bool:
+    is_new_kernel = finding.status is Status.NEW and finding.case.series.family == "binaries"
+    return bool(is_new_kernel and finding.case.is_gated and finding.after and finding.note)
+
+
+def _importance(finding: Finding) -> tuple[bool, bool, float]:
+    before, after = finding.before or 0, finding.after or 0
+    size = abs(after - before) / max(abs(before), abs(after))
+    return finding.verdict is Verdict.FAIL, finding.case.is_gated, size
+
+
+def _total(finding: Finding) -> str:
+    series = finding.case.series
+    before, after = (
+        yes_or_no(value or 0, series.unit) or quantity(value or 0, series.unit)
+        for value in (finding.before, finding.after)
+    )
+    unit = f" {series.unit}" if series.unit in ("bytes", "warps") else ""
+    return f"{series.measure.replace('_', ' ')} {before} → {after}{unit}"
+
+
+def _parts(findings: Sequence[Finding]) -> str:
+    """The kinds of instruction whose counts changed the most."""
+    before, after = defaultdict[str, float](float), defaultdict[str, float](float)
+    for finding in findings:
+        for opcode, (old, new) in finding.details.get(Detail.PARTS, {}).items():
+            before[opcodes.kind(opcode)] += old
+            after[opcodes.kind(opcode)] += new
+    moves = {kind: abs(after[kind] - before[kind]) for kind in before if after[kind] != before[kind]}
+    kinds = sorted(moves, key=moves.__getitem__, reverse=True)
+    listed = ", ".join(f"{kind} {before[kind]:g} → {after[kind]:g}" for kind in kinds[:_PARTS])
+    return listed + (f", and {count(len(kinds) - _PARTS, 'smaller change')}" if kinds[_PARTS:] else "")
 
 
 def _move(before: float, after: float) -> str:

@@ -57,7 +57,18 @@ class Report:
             if finding.is_rough and finding.interval and finding.case.series.measure == "elapsed"
         ]
         precision = f" (without turns, elapsed time was checked to ±{max(margins):.1%})" if margins else ""
-        return self._verdict + precision
+        untimed = f" ({self.untimed})" if self.untimed and self.judgement.verdict is Verdict.PASS else ""
+        return self._verdict + untimed + precision
+
+    @property
+    def untimed(self) -> str | None:
+        """How many changed kernels were not timed, in words. None if there are none."""
+        number, changed = len(self.judgement.untimed), len(self.judgement.changed_kernels)
+        if not number:
+            return None
+        if number < changed:
+            return f"{count(number, 'kernel')} changed and {'was' if number == 1 else 'were'} not timed"
+        return f"{count(number, 'kernel')} changed, and {'it was not' if number == 1 else 'none was'} timed"
 
     @property
     def _verdict(self) -> str:

@@ -10,7 +10,7 @@ from ..units import amount
 from . import accepting, findings, reasons
 from .report import NO_GPU, Report
 
-_MOST_ANSWERS = 10
+_MOST_ANSWERS = _FEW = 10
 
 
 class Quoted(str):
@@ -101,6 +101,8 @@ def summary(report: Report) -> Iterator[Section]:
     if line := advice(report):
         yield Sentences([(line,)])
     yield from map(Block, report.conclusions)
+    if report.untimed and not judgement.blamed:
+        yield Items((report.untimed,), judgement.untimed, is_folded=len(judgement.untimed) > _FEW)
 
 
 def advice(report: Report) -> str | None:

@@ -44,9 +44,15 @@ def stable(mangled: Collection[str]) -> dict[str, str]:
     }
 
 
+@functools.cache
 def family(mangled: str) -> str:
     """Without its template arguments too."""
     return _without_ending(forms(mangled)[0], "<>")
+
+
+def arguments(mangled: str) -> str:
+    """Its template arguments, with their brackets. Empty if it has none."""
+    return forms(mangled)[0].removeprefix(family(mangled))
 
 
 @functools.cache

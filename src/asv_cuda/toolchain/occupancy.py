@@ -1,7 +1,8 @@
-"""How many warps of a kernel fit on one SM, with no GPU. A test holds this to cuda_occupancy.h."""
+"""How many warps of a kernel fit on one SM, with no GPU. Tests hold this to NVIDIA's headers."""
 
 from typing import NamedTuple
 
+from ..errors import Problem
 from .elf import RESERVED_SHARED
 
 USUAL_BLOCK = 128
@@ -26,15 +27,19 @@ SMS = {
     100: Sm(64, 32, 228),
     101: Sm(48, 24, 228),
     103: Sm(64, 32, 228),
+    107: Sm(32, 16, 228),
     110: Sm(48, 24, 228),
     120: Sm(48, 24, 100),
     121: Sm(48, 24, 100),
 }
+"""From CCCL's arch_traits.h. sm_101 is the former name of sm_110."""
 
 
 def warps(capability: int, registers: int, shared_bytes: int, threads: int | None) -> int:
-    """An architecture that is not listed is taken to be like the one before it."""
-    sm = SMS[max(each for each in SMS if each <= capability)]
+    if not (sm := SMS.get(capability)):
+        raise Problem(
+            f"The limits of sm_{capability} are not known, so nor is its occupancy. Upgrade asv-cuda."
+        )
     in_block = -(-(threads or USUAL_BLOCK) // _WARP)
     by_registers = _REGISTERS_IN_PARTITION // _rounded_up(max(registers, 1) * _WARP, _REGISTER_STEP)
     reserved, step = (RESERVED_SHARED, 128) if capability >= 80 else (0, 256)

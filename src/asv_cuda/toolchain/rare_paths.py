@@ -11,6 +11,7 @@ from .disassembly import Instruction
 from .elf import Cubin
 
 _FLOAT_ARRAY, _DOUBLE_ARRAY = 32, 40  # Bytes of a frame. All the reductions in a function share them.
+_PADDING = 16
 _DOUBLE_REDUCTION = "__internal_trig_reduction_slowpathd"
 _HUGE_FLOAT = "105615", "0x47ce4780"
 _BRANCHES = {"BRA", "BRX", "CALL", "EXIT", "RET"}
@@ -19,10 +20,7 @@ _BRANCHES = {"BRA", "BRX", "CALL", "EXIT", "RET"}
 class RarePaths(NamedTuple):
     offsets: set[int]
     local_bytes: int
-    """The part of the function's frame that only they use. Padding makes it uncertain by up to `PADDING`."""
-
-
-PADDING = 16
+    """The most that they add to the function's frame. The compiler may overlay them on its own arrays."""
 
 
 def find(cubin: Cubin, name: str, code: Sequence[Instruction], calls: Sequence[str]) -> RarePaths:
@@ -41,7 +39,7 @@ def find(cubin: Cubin, name: str, code: Sequence[Instruction], calls: Sequence[s
         if any(instruction.is_local for instruction in path):
             local_bytes += size
     offsets = {instruction.offset for path in (floats, doubles, *buffers) for instruction in path}
-    return RarePaths(offsets, local_bytes)
+    return RarePaths(offsets, local_bytes + _PADDING if local_bytes else 0)
 
 
 def _float_reductions(code: Sequence[Instruction]) -> Iterator[Sequence[Instruction]]:

@@ -16,7 +16,6 @@ from .disassembly import Instruction
 
 # Bytes of instructions in one run of nvdisasm, and of cubins that are held at once.
 _RUN, _BATCH = 1 << 20, 1 << 26
-_WORD = 4
 
 
 class Summary(NamedTuple):
@@ -42,7 +41,7 @@ class Summary(NamedTuple):
 class MachineCode:
     """One kernel, with the functions that it calls. Opcodes are counted without their modifiers.
 
-    `local_bytes`, `spills` and `fp64` leave out the paths that `rare_paths` finds.
+    `spills` and `fp64` leave out the paths that `rare_paths` finds.
     """
 
     registers: int
@@ -50,9 +49,9 @@ class MachineCode:
     timed: dict[str, int]
     """The opcodes between the kernel's first and last read of the cycle counter."""
     local_bytes: int
-    """Each thread's local memory, which holds spills and arrays that are indexed at run time."""
+    """Each thread's local memory, for spills and arrays that are indexed at run time. 0 if it has neither."""
     rare_bytes: int
-    """What was left out of that."""
+    """The most that the rare paths can have added to that."""
     spills: int
     """Instructions that load or store local memory."""
     fp64: int
@@ -107,15 +106,14 @@ def combined(functions: Mapping[str, Summary]) -> MachineCode:
     kernel, opcodes = parts[0], sum((Counter(part.opcodes) for part in parts), Counter[str]())
     stack = kernel.local_bytes if kernel.has_whole_stack else sum(part.local_bytes for part in parts)
     spills, rare_bytes = sum(part.spills for part in parts), sum(part.rare_bytes for part in parts)
-    if spills:
-        local_bytes = max(stack - rare_bytes, _WORD)
-    else:  # A generic load or store can still reach it.
-        local_bytes = max(stack - rare_bytes, 0) if opcodes["LD"] or opcodes["ST"] else 0
+    is_used = spills or (
+        stack > rare_bytes and (opcodes["LD"] or opcodes["ST"])
+    )  # A generic access may be local.
     return MachineCode(
         max(part.registers for part in parts),
         dict(opcodes),
         kernel.timed,
-        local_bytes,
+        stack if is_used else 0,
         rare_bytes,
         spills,
         sum(part.fp64 for part in parts),
