@@ -34,6 +34,12 @@ KERNEL(array_loses_sine) {
 __global__ void double_sine(double* x) { x[0] = ON(x[1] * x[2], sin(x[1])); }
 KERNEL(prints) { ON(x[0] = 1, if (x[0] < 0) printf("%f %d", x[1], n)); }
 KERNEL(grows) { x[0] = indexed<ON(200, 204)>(x, n); }
+KERNEL(searches) {
+  constexpr int N = ON(2, 64);
+  float kept[N];
+  for (int i = 0; i < N; ++i) kept[i] = x[i * n];
+  x[threadIdx.x] = kept[threadIdx.x * n % N];  // searched
+}
 KERNEL(first_user) { x[0] = damped(x[n]); }
 KERNEL(second_user) { x[n] = damped(x[0]); }
 KERNEL(constant) { x[0] = x[n] * ON(1.5f, 2.5f); }  // constant

@@ -118,6 +118,7 @@ def test_only_spills_arrays_and_real_double_precision_are_blamed(gate):
     assert gate.blamed == {
         *((kernel, "local_memory") for kernel in local),
         *((kernel, "uses_fp64") for kernel in double),
+        ("searches", "indexes_registers"),
     }
     assert {finding.case.series.owner for finding in gate.judgement.blamed} == {"binaries.new_cubin"}
     assert gate.finding("sine_and_array", "local_memory").after >= 160
@@ -159,6 +160,8 @@ def test_a_failure_is_explained_once_for_each_template_and_source_line(gate):
     (reason,) = shared.reasons
     assert (reason.topic, len(shared.cases)) == (Topic.MACHINE_CODE, 2)
     assert reason.text == f"Double-precision instructions: 0 → 1, at {at('damped')}."
+    (searched,) = found["searches now keeps a long indexed array in registers."].reasons
+    assert f"indexed at run time: 2 → 64, at {at('searched')}." in searched.text
     assert "sine_and_double now computes in double precision." in found
     assert "under a launch bound of 1024 threads" in found["capped now uses local memory."].reasons[0].text
     assert sorted(map(str, (case for own in found.values() for case in own.cases))) == sorted(

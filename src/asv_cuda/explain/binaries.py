@@ -3,14 +3,14 @@
 import contextlib
 import functools
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Problem
 from ..model import Explanation, Finding, Reason, Status, Topic
 from ..programs.binaries import Compiled
-from ..programs.machine_code import LOCAL_MEMORY, USES_FP64, Reading
+from ..programs.machine_code import INDEXES_REGISTERS, LOCAL_MEMORY, USES_FP64, Reading
 from ..programs.sources import BinariesSource
 from ..scheduler.source import Source
 from ..toolchain import fatbin, names
@@ -18,10 +18,34 @@ from ..units import some
 from . import listings
 from .code_changes import Comparison
 from .listings import Kernel, Listing
+from .source_files import Line
 
 _MOST_READ = 40
 """Kernels whose instructions are read again. Any others are told by their totals."""
 _NO_LINES = "Build with -lineinfo to see the source line."
+
+
+class _Cost(NamedTuple):
+    verb: str
+    rest: str
+    sentence: Callable[[Comparison], str | None]
+    lines: Callable[[Comparison], list[Line]]
+
+
+_COSTS = {
+    LOCAL_MEMORY: _Cost(
+        "use", "local memory", Comparison.local_memory, lambda own: own.lines(lambda step: step.is_local)
+    ),
+    USES_FP64: _Cost(
+        "compute",
+        "in double precision",
+        Comparison.double_precision,
+        lambda own: own.lines(lambda step: step.is_fp64),
+    ),
+    INDEXES_REGISTERS: _Cost(
+        "keep", "a long indexed array in registers", Comparison.register_array, Comparison.indexing_lines
+    ),
+}
 
 
 class _Fault(NamedTuple):
@@ -41,7 +65,7 @@ class _Fault(NamedTuple):
 def explanations(
     blamed: Sequence[Finding], base: Sequence[Source], head: Sequence[Source]
 ) -> list[Explanation]:
-    """For those of `blamed` that are a kernel's local memory or double precision. The worst comes first."""
+    """For those of `blamed` that are about a kernel's machine code. The worst comes first."""
     old, new = _reading(base), _reading(head)
     if not (old and new):
         return []
@@ -97,7 +121,7 @@ def _compared(
 
 
 def _first_line(fault: _Fault, comparison: Comparison) -> Hashable:
-    lines = comparison.lines(lambda step: step.is_fp64 if fault.measure == USES_FP64 else step.is_local)
+    lines = _COSTS[fault.measure].lines(comparison)
     return lines[0] if lines else None
 
 
@@ -109,7 +133,7 @@ def _explanation(
     reasons = []
     for lead in leads:
         comparison = comparisons[lead.new, lead.old]
-        text = comparison.local_memory() if lead.measure == LOCAL_MEMORY else comparison.double_precision()
+        text = _COSTS[lead.measure].sentence(comparison)
         evidence = [f"These numbers are of {lead.name:.200}, for {lead.new.arch}."] if is_folded else []
         if (former := names.forms(lead.old.mangled)[0]) != lead.name and lead is leads[0]:
             evidence.append(f"On the base, it was {former:.200}.")
@@ -133,12 +157,9 @@ def _subject(faults: Sequence[_Fault], kernels: Sequence[str]) -> str:
 
 def _deeds(faults: Sequence[_Fault], *, is_plural: bool) -> str:
     """Joined by "or" unless every kernel has every fault."""
-    ending, leads = "" if is_plural else "s", _leads(faults)
-    deeds = [
-        f"compute{ending} in double precision"
-        if lead.measure == USES_FP64
-        else f"use{ending} {'more ' if lead.finding.before else ''}local memory"
-        for lead in leads
-    ]
+    ending, leads, deeds = "" if is_plural else "s", _leads(faults), []
+    for lead in leads:
+        cost = _COSTS[lead.measure]
+        deeds.append(f"{cost.verb}{ending} {'more ' if lead.finding.before else ''}{cost.rest}")
     kinds = len({(fault.name, fault.measure) for fault in faults})
     return (" and " if kinds == len(leads) * len({fault.name for fault in faults}) else " or ").join(deeds)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from ..toolchain import constants, source_lines
+from ..toolchain import constants, register_arrays, source_lines
 from ..toolchain.disassembly import Instruction
 from ..toolchain.elf import Cubin
 from ..units import count
@@ -72,6 +72,7 @@ class Comparison:
         found = [
             self.local_memory(),
             self.double_precision(),
+            self.register_array(),
             self._tensor_cores(),
             self._loads(),
             *self._widths(),
@@ -105,6 +106,19 @@ class Comparison:
         if after <= before:
             return None
         return f"Double-precision instructions: {self._both(before, after)}{_at(self.lines(_is_fp64))}."
+
+    def register_array(self) -> str | None:
+        before, after = self._old.code.register_array if self._old else 0, self._new.code.register_array
+        if after <= max(before, register_arrays.LONG):
+            return None
+        return (
+            f"Elements in an array of registers that is indexed at run time: {self._both(before, after)}"
+            f"{_at(self.indexing_lines())}. An access compares its index with that of every element."
+        )
+
+    def indexing_lines(self) -> list[Line]:
+        found = set(register_arrays.comparisons([step.instruction for step in self._after]))
+        return _gained([], self._after, found.__contains__)
 
     def lines(self, kind: _Kind) -> list[Line]:
         """The head's lines that gained instructions of a kind, or if none did, all that have some."""

@@ -1,19 +1,20 @@
 """The kernels of one build, or of a base and a head, as cases."""
 
 import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..model import Case, Detail, Origin, Outcome, Series, Terms, Value
-from ..toolchain import occupancy
+from ..toolchain import occupancy, register_arrays
 from ..toolchain.sass import MachineCode
 from . import following
 from .binaries import Binaries, Compiled
 from .following import Track, Variants
 
-LOCAL_MEMORY, USES_FP64 = "local_memory", "uses_fp64"
+LOCAL_MEMORY, USES_FP64, INDEXES_REGISTERS = "local_memory", "uses_fp64", "indexes_registers"
 _VERSION = "2"
 
 
@@ -62,11 +63,19 @@ def _local_memory(code: MachineCode, other: MachineCode | None) -> Value:
     return Value(code.local_bytes, terms=Terms(least_limit=least_limit))
 
 
+def _indexes_registers(code: MachineCode, other: MachineCode | None) -> Value:
+    """It is only shown if the array may have been in local memory before."""
+    has_moved = other and other.local_bytes > code.local_bytes
+    terms = Terms(least_limit=math.inf if has_moved else 0)
+    return Value(int(code.register_array > register_arrays.LONG), terms=terms)
+
+
 def _measures(limit: float) -> dict[str, _Measure]:
     return {
         "occupancy": _Measure("warps", _occupancy, higher_is_better=True),
         LOCAL_MEMORY: _Measure("bytes", _local_memory, limit),
         USES_FP64: _Measure("flag", lambda code, _: Value(int(code.fp64 > 0)), 0),
+        INDEXES_REGISTERS: _Measure("flag", _indexes_registers, 0),
         "registers": _Measure("registers", lambda code, _: Value(code.registers)),
         "instructions": _Measure(
             "instructions", lambda code, _: Value(sum(code.opcodes.values()), {Detail.PARTS: code.opcodes})
@@ -204,4 +213,6 @@ def _note(old: Variants | None, new: Variants) -> str | None:
         costs.append(f"{local_bytes} bytes of local memory")
     if any(kernel.code.fp64 for kernel in new.kernels):
         costs.append("double precision")
+    if any(kernel.code.register_array > register_arrays.LONG for kernel in new.kernels):
+        costs.append("a run-time index into registers")
     return f"it uses {' and '.join(costs)}" if costs else None

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from . import cache, constants, disassembly, elf, occupancy, rare_paths
+from . import cache, constants, disassembly, elf, occupancy, rare_paths, register_arrays
 from .disassembly import Instruction
 
 # Bytes of instructions in one run of nvdisasm, and of cubins that are held at once.
@@ -33,6 +33,7 @@ class Summary(NamedTuple):
     timed: dict[str, int]
     fp64: int
     spills: int
+    register_array: int
     rare_bytes: int
     fingerprint: str
 
@@ -56,6 +57,8 @@ class MachineCode:
     """Instructions that load or store local memory."""
     fp64: int
     """Instructions that compute in double precision. To convert an argument to a float is not that."""
+    register_array: int
+    """The elements of its longest array that is indexed at run time, and kept in registers."""
     shared_bytes: int
     threads: int | None
     """The size of its blocks, if it declares one."""
@@ -117,6 +120,7 @@ def combined(functions: Mapping[str, Summary]) -> MachineCode:
         rare_bytes,
         spills,
         sum(part.fp64 for part in parts),
+        max(part.register_array for part in parts),
         kernel.shared_bytes,
         kernel.threads,
         kernel.capability,
@@ -135,6 +139,7 @@ def summary(cubin: elf.Cubin, name: str, function: elf.Function, code: Sequence[
         dict(Counter(step.opcode for step in code[reads[0] + 1 : reads[-1]])) if reads else {},
         sum(step.is_fp64 for step in usual),
         sum(step.is_local for step in usual),
+        register_arrays.longest(usual),
         rare.local_bytes,
         constants.fingerprint(cubin, name, code),
     )
@@ -143,7 +148,7 @@ def summary(cubin: elf.Cubin, name: str, function: elf.Function, code: Sequence[
 @functools.cache
 def _reader() -> object:
     """All that a summary depends on beside its cubin."""
-    modules = constants, disassembly, elf, rare_paths
+    modules = constants, disassembly, elf, rare_paths, register_arrays
     files = disassembly.nvdisasm(), __file__, *(module.__file__ for module in modules)
     return [cache.stamp(str(file)) for file in files]
 
