@@ -1,5 +1,6 @@
 """Find the constant data that a function's instructions read. It is as much its code as they are."""
 
+import functools
 import hashlib
 import re
 from collections.abc import Sequence
@@ -14,7 +15,8 @@ _DATA = ".nv.constant3", ".nv.global.init"
 
 def read_by(cubin: Cubin, name: str, code: Sequence[Instruction]) -> dict[int, bytes]:
     """By the offset of each instruction that reads a constant bank, or takes a variable's address."""
-    found = {entry.offset: _initial(cubin, entry.symbol) for entry in cubin.relocations(f".text.{name}")}
+    initial = functools.cache(functools.partial(_initial, cubin))
+    found = {entry.offset: initial(entry.symbol) for entry in cubin.relocations(f".text.{name}")}
     reads = [
         (step, bank) for step in code if "c[0x" in step.operands and (bank := _BANK.search(step.operands))
     ]
@@ -27,13 +29,13 @@ def read_by(cubin: Cubin, name: str, code: Sequence[Instruction]) -> dict[int, b
             data = literals if place is None else literals[place : place + 8]
         elif bank[1] == _VARIABLES:
             data = b"".join(
-                _initial(cubin, symbol)
+                initial(symbol)
                 for symbol in cubin.symbols_in(".nv.constant3")
                 if place is None or symbol.start <= place < symbol.start + symbol.size
             )
         else:
             data = b"".join(
-                _initial(cubin, entry.symbol)
+                initial(entry.symbol)
                 for entry in addresses
                 if place is None or entry.offset <= place < entry.offset + 8
             )
