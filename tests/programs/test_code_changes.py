@@ -287,6 +287,9 @@ def test_a_kernel_is_followed_by_the_closest_name(gate):
         ("op<Add>", None),
         (None, "op<Gelu>"),
     }
+    (old,), (other,) = side(0, "_Z1kILb1EEvv"), side(1, "_Z1kILb0ELb1EEvv")
+    tracks = following.tracks([old], [other, replace(old, mangled="_Z1kILb1ELb0EEvv")])
+    assert [new.name for old, new in tracks if old] == ["k<true, false>"]
 
 
 def test_a_function_counts_from_the_nearest_object_that_defines_it(tmp_path):

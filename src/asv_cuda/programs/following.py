@@ -32,17 +32,10 @@ class Variants:
         return frozenset(kernel.code.fingerprint for kernel in self.kernels)
 
     @functools.cached_property
-    def traits(self) -> frozenset[object]:
-        """Its template arguments and its parameters: alone, and by their places from either end."""
-        arguments = names.arguments(self.first.mangled)
+    def words(self) -> list[list[str]]:
+        """Those of its template arguments, and those of its parameters."""
         parameters = self.signature.removeprefix(names.forms(self.first.mangled)[0])
-        return frozenset(
-            (part, word, place)
-            for part, text in enumerate((arguments, parameters))
-            for words in [re.findall(r"[\w.-]+", text)]
-            for index, word in enumerate(words)
-            for place in (None, index, index - len(words))
-        )
+        return [re.findall(r"[\w.-]+", text) for text in (names.arguments(self.first.mangled), parameters)]
 
     @functools.cached_property
     def size(self) -> int:
@@ -102,8 +95,14 @@ def _within(
     return same + related, gone, added
 
 
-def _closeness(old: Variants, new: Variants) -> float:
-    """The names decide. Between equals, the same code does, and then a like size."""
-    sizes = old.size + 1, new.size + 1
-    by_code = 0.9 if old.fingerprints == new.fingerprints else 0.5 * min(sizes) / max(sizes)
-    return len(old.traits & new.traits) + by_code
+def _closeness(old: Variants, new: Variants) -> tuple[float, ...]:
+    """The same code decides, then the names, and then a like size."""
+    likeness = min(old.size, new.size) / max(old.size, new.size, 1)
+    return old.fingerprints == new.fingerprints, sum(map(_in_place, old.words, new.words)), likeness
+
+
+def _in_place(old: Sequence[str], new: Sequence[str]) -> int:
+    """How many words of the shorter list are at the same place in the other, counted from either end."""
+    short, long = sorted((old, new), key=len)
+    shift = len(long) - len(short)
+    return sum(word in (long[place], long[place + shift]) for place, word in enumerate(short))

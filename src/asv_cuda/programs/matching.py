@@ -183,7 +183,7 @@ def _labels(old: Profile, new: Profile) -> tuple[dict[str, str], dict[str, str]]
         list(launches[0]), list(launches[1]), [lambda _, name: names.forms(name)]
     )
     renamed, gone, _ = pairing.relatives(
-        gone, added, str, names.family, lambda before, after: launches[0][before] == launches[1][after]
+        gone, added, str, names.family, lambda before, after: (launches[0][before] == launches[1][after],)
     )
     partners, stable = dict(pairs + renamed), names.stable([*launches[1], *gone])
     tuned = {variant.name for variant in old.candidates | new.candidates}

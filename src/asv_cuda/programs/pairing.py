@@ -36,7 +36,7 @@ def relatives(
     after: Sequence[_Item],
     mangled: Callable[[_Item], str],
     family: Callable[[_Item], Hashable],
-    closeness: Callable[[_Item, _Item], float],
+    closeness: Callable[[_Item, _Item], tuple[float, ...]],
 ) -> _Paired[_Item]:
     """Within each family, pair the kernels that may be one under two names, the closest first."""
     families = defaultdict(list)
@@ -49,7 +49,7 @@ def relatives(
         if _may_be_renamed(mangled(old), mangled(new))
     ]
     partners, taken = dict[_Item, _Item](), set[_Item]()
-    for old, new in sorted(candidates, key=lambda pair: -closeness(*pair)):
+    for old, new in sorted(candidates, key=lambda pair: closeness(*pair), reverse=True):
         if old not in partners and new not in taken:
             partners[old] = new
             taken.add(new)
