@@ -54,6 +54,18 @@ def test_the_targets_hold_on_pairs_that_took_turns_on_a_gpu(pairs):
         assert (planted["caught"] >= 0.95, planted["blamed_others"]) == (True, 0), name
 
 
+@pytest.mark.parametrize(("load", "most_undecided"), [("idle", 0.05), ("loaded", 0.1)])
+def test_the_rates_of_a_program_that_took_turns_on_a_gpu(load, most_undecided):
+    """checks/host_step.py. With every core loaded it misses the target of 5%, by as much as the figures say."""
+    content = json.loads(RECORDED.with_name("program_pairs.json").read_text())
+    recording = calibration.Recording.from_json(content["loads"][load])
+    unchanged = calibration.rates(recording, trials=1000)
+    assert (unchanged["failed"] <= 0.001, unchanged["no_verdict"] <= most_undecided) == (True, True)
+    planted = calibration.rates(recording, recording.plants()[0.05], trials=400)
+    assert (planted["caught"] >= 0.95, planted["blamed_others"]) == (True, 0)
+    assert recording.suggested_limits()["run.host_step.track_total"][::2] == (0.01, 0.005)
+
+
 def test_recorded_pairs_do_not_fail_where_one_case_lands_on_one_of_two_levels(pairs):
     """Each case in turn is the one."""
     random, failed = np.random.default_rng(0), []

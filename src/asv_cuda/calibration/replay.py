@@ -1,6 +1,7 @@
 """How often the gate would err on a machine, found by shuffling its recorded rounds between the two sides."""
 
-from collections import Counter, defaultdict
+import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -78,6 +79,12 @@ class Recording:
             raise ValueError(f"every case needs the same number of rounds, and at least {LEAST_PROCESSES}")
         return recording
 
+    @property
+    def widening(self) -> Array:
+        """Each case's limit, over that of its series."""
+        ones = np.ones(len(self.names))
+        return np.divide(self.design.limits, self.series_limits, ones, where=self.series_limits > 0)
+
     def errors(self) -> Array:
         """The standard deviation of the change that one round finds, with the outliers pulled in."""
         count = len(self.disturbed) // 2 * 2
@@ -91,17 +98,26 @@ class Recording:
         """For each gated series: its limit, its noisiest case's error, and a limit that suits that."""
         found: dict[str, tuple[float, float, float | None]] = {}
         errors = self.errors()
-        for row in (row for row in np.argsort(errors) if self.design.gated[row]):
+        # A widened limit follows from the case's size, so its series' limit does not govern it.
+        for row in (row for row in np.argsort(errors) if self.design.gated[row] and self.widening[row] == 1):
             suggestion = next((limit for limit in _LIMITS if limit >= 2.5 * errors[row]), None)
-            found[self.names[row].partition("(")[0]] = self.design.limits[row], errors[row], suggestion
+            found[self.names[row].partition("(")[0]] = self.series_limits[row], errors[row], suggestion
         return dict(sorted(found.items()))
 
     def shuffled(self, random: np.random.Generator) -> Array:
-        """The processes, as [round, side]."""
+        """The processes, as [round, side], for the longest run.
+
+        A short recording is gone through again, in a new order and with the sides drawn anew. To stop at its
+        end would count as no verdict a run that the gate would go on with.
+        """
         count = len(self.disturbed) // 2 * 2
-        if not self.is_paired:
-            return random.permutation(len(self.disturbed))[:count].reshape(-1, 2)
-        return random.permutation(random.permuted(np.arange(count).reshape(-1, 2), axis=1))
+
+        def once() -> Array:
+            if not self.is_paired:
+                return random.permutation(len(self.disturbed))[:count].reshape(-1, 2)
+            return random.permutation(random.permuted(np.arange(count).reshape(-1, 2), axis=1))
+
+        return np.concatenate([once() for _ in range(math.ceil(2 * (MOST_ROUNDS + RETAKES) / count))])
 
     def plants(self) -> dict[float, Plant]:
         """For each limit in the suite: twice that limit, in one of the cases that have it."""
@@ -131,35 +147,28 @@ def rates(recording: Recording, plant: Plant | None = None, trials: int = TRIALS
 
 
 def _batches(recording: Recording, plant: Plant | None, trials: int) -> Iterator[tuple[Array, Array]]:
-    """Trials of equal length: their slowdowns as [trial, case], and processes as [trial, round, side]."""
+    """Some trials: their slowdowns as [trial, case], and processes as [trial, round, side]."""
     random, cases = np.random.default_rng(0), len(recording.names)
     step = max(1, _CASES_AT_ONCE // cases)
-    widening = np.divide(
-        recording.design.limits, recording.series_limits, np.ones(cases), where=recording.series_limits > 0
-    )
     for start in range(0, trials, step):
-        by_length = defaultdict(list)
-        for sizes in np.zeros((min(step, trials - start), cases)):
-            if plant:
-                sizes[plant.groups[random.integers(len(plant.groups))]] = plant.size
-            rounds = _retaken(recording, recording.shuffled(random))
-            by_length[len(rounds)].append((sizes * widening, rounds))
-        for batch in by_length.values():
-            yield np.array([sizes for sizes, _ in batch]), np.array([rounds for _, rounds in batch])
+        sizes = np.zeros((min(step, trials - start), cases))
+        if plant:
+            for own in sizes:
+                own[plant.groups[random.integers(len(plant.groups))]] = plant.size
+        yield (
+            sizes * recording.widening,
+            np.array([_retaken(recording, recording.shuffled(random)) for _ in sizes]),
+        )
 
 
 def _retaken(recording: Recording, rounds: Array) -> Array:
     """The rounds that a run would keep."""
-    retakes = min(RETAKES, len(rounds) - LEAST_PROCESSES // 2)
     disturbed = np.flatnonzero(recording.disturbed[rounds].any(axis=1))
-    return np.delete(rounds, disturbed[:retakes], 0)[:MOST_ROUNDS]
+    return np.delete(rounds, disturbed[:RETAKES], 0)[:MOST_ROUNDS]
 
 
 def _replay(recording: Recording, sizes: Array, rounds: Array) -> tuple[Array, Array]:
-    """Run the gate on each trial, for the status of its cases and the number of rounds that it took.
-
-    It stops when the recording has no more rounds, where a real run may go on.
-    """
+    """Run the gate on each trial, for the status of its cases and the number of rounds that it took."""
     trial, case = np.indices(sizes.shape).reshape(2, -1)
     design, size = recording.design.of(case), sizes.ravel()
     base, head = (recording.samples[case[:, None], rounds[trial, :, side]] for side in (0, 1))

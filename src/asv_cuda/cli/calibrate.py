@@ -51,13 +51,11 @@ def calibrate(
     recipe = recipes.of(build, run, values, None, timeout, limit, turns).over(None)
     if recipe and (replay or folder or every_kind):
         raise Problem("--replay, --suite and --all are not for a program. Give them without --run.")
-    recorded = (
-        None
-        if replay
-        else _of_program(recipe, rounds, bench)
-        if recipe
-        else _of_suite(rounds, bench, folder, every_kind)
-    )
+    recorded = None
+    if recipe:
+        recorded = _of_program(recipe, rounds, bench)
+    elif not replay:
+        recorded = _of_suite(rounds, bench, folder, every_kind)
     try:
         content: Any = json.loads(replay.read_bytes()) if replay else recorded
         output.save(json_file, content)
