@@ -145,6 +145,13 @@ for step in range(50):
     ]
 
 
+def test_a_few_lines_are_not_given_as_the_source_of_all(failure):
+    found = failure("for step in range(20):\n" + "    launch('a', 5, 1 + SLOW, after=20)\n" * 6).explain()
+    assert re.search(
+        r"120 more kernel launches a run .*, from app.py:\d+ .* and elsewhere$", found.first.text
+    )
+
+
 def test_a_lost_graph(failure):
     found = failure("for step in range(50): launch('a', 5, 40, graph=1 - SLOW, after=6 * SLOW)").explain()
     assert "its graph launches fell from 50 to 0 a run" in found.first.text

@@ -10,7 +10,7 @@ from ..programs.traces.files import Call
 from .account import Account
 from .host_time import Rise, rises
 from .observation import Observation, Observations, Tally
-from .sites import Site, origin, with_callers
+from .sites import Origin, Site
 from .wording import listed, plural
 
 _LEAST_MORE, _LEAST_SHARE = 4, 0.05
@@ -53,27 +53,31 @@ def _calls(account: Account, observations: Observations) -> tuple[list[str], lis
     groups = defaultdict(list)
     evidence = []
     for count in filter(lambda count: count.has_risen, _counts(account)):
-        stacks = count.tally(observations[1]).rises_from(count.tally(observations[0])) if observations else []
-        groups[account.per.count(count.after - count.before), tuple(stacks)].append(count)
+        origin = (
+            count.tally(observations[1]).rises_from(count.tally(observations[0]))
+            if observations
+            else Origin()
+        )
+        groups[account.per.count(count.after - count.before), origin].append(count)
     clauses = []
-    for (more, lines), counts in groups.items():
+    for (more, origin), counts in groups.items():
         nouns, per = (
             listed([count.noun if more == "1" else plural(count.noun) for count in counts]),
             account.per,
         )
         ratio = min(count.after / count.before if count.before else math.inf for count in counts)
         times = f" ({ratio:.0f} times as many)" if 2 <= ratio < math.inf else ""
-        clauses.append(f"{more} more {nouns}{per}{times}{origin(lines)}")
-        evidence += [*(_both(count, account) for count in counts), *with_callers(lines)]
+        clauses.append(f"{more} more {nouns}{per}{times}{origin}")
+        evidence += [*(_both(count, account) for count in counts), *origin.callers]
     if _has_lost_graphs(account):
         old, new = (account.per.count(work.graph_launches) for work in account.totals)
         gone = observations and [side.steady_calls(account.scope, Call.GRAPH) for side in observations]
-        stacks = gone[0].rises_from(gone[1]) if gone else []
+        origin = gone[0].rises_from(gone[1]) if gone else Origin()
         clauses.insert(
             0, f"its graph launches fell from {old} to {new}{account.per}, so the host launches each kernel"
         )
-        evidence += [f"The base launches the graph{origin(stacks)[1:]}."] if stacks else []
-    return clauses, evidence, {stack[0] for _, lines in groups for stack in lines}
+        evidence += [f"The base launches the graph{str(origin)[1:]}."] if origin.stacks else []
+    return clauses, evidence, {stack[0] for _, origin in groups for stack in origin.stacks}
 
 
 def _counts(account: Account) -> list[_Count]:

@@ -10,7 +10,6 @@ from . import one_launch
 from .account import Account, notable
 from .observation import Tally
 from .one_launch import Evidence
-from .sites import origin
 from .wording import plural, short_name, took
 
 _MOST_NAMED = 2
@@ -139,7 +138,9 @@ def _launched_from(shapes: Sequence[Shape], account: Account, evidence: Evidence
         side.steady_launches(account.scope, lambda variant: variant.name in wanted)
         for side in evidence.observations or ()
     ]
-    return origin(tallies[1].rises_from(tallies[0]) or tallies[1].rises_from(Tally())) if tallies else ""
+    if not tallies:
+        return ""
+    return str(tallies[1].rises_from(tallies[0])) or str(tallies[1].rises_from(Tally()))
 
 
 def _kernels(labels: Sequence[str], noun: str) -> str:

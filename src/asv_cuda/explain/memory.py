@@ -8,7 +8,7 @@ from ..model import Reason, Topic
 from ..programs.traces.files import Call, Event
 from ..units import amount
 from .observation import Observation, Observations, Tally
-from .sites import Site, with_callers
+from .sites import Origin, Site
 
 _LONGEST_CALL = 1e9  # nanoseconds
 
@@ -18,14 +18,14 @@ def reasons(observations: Observations, change: float) -> list[Reason]:
         return []
     old, new = map(_held_at_peak, observations)
     found = []
-    for stack in _tally(new).rises_from(_tally(old)):
+    for stack in _tally(new).rises_from(_tally(old)).stacks:
         before, after = ([size for sites, size in side if sites[:1] == stack[:1]] for side in (old, new))
         text = f"what is allocated from {stack[0]} holds {_bytes(sum(after))}, and held {_bytes(sum(before))}"
         evidence = [f"Allocations there: {len(before)} → {len(after)}."] if len(before) != len(after) else []
         if before and max(after) > max(before):
             evidence.append(f"The largest of them: {_bytes(max(before))} → {_bytes(max(after))}.")
         rise = min(sum(after) - sum(before), change)
-        found.append(Reason(Topic.MEMORY, text, rise, [*evidence, *with_callers([stack])]))
+        found.append(Reason(Topic.MEMORY, text, rise, [*evidence, *Origin((stack,)).callers]))
     return found
 
 

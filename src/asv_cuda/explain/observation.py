@@ -15,9 +15,9 @@ from ..programs.traces.call_stacks import Sample
 from ..programs.traces.files import Array, Call
 from ..programs.traces.trace import Variant
 from ..toolchain.elf import Cubin
-from .sites import Site, Sites
+from .sites import Origin, Site, Sites
 
-_NOTABLE, _MOST_SITES = 0.2, 3
+_NOTABLE, _MOST_SITES, _NEARLY_ALL = 0.1, 3, 0.8
 
 
 class Tally:
@@ -32,15 +32,17 @@ class Tally:
             self.amounts[sites[0]] += amount
             self._stacks[sites[0]][sites] += round(amount)
 
-    def rises_from(self, base: "Tally") -> list[tuple[Site, ...]]:
-        """The few lines that gained most, each followed by the callers through which it did."""
+    def rises_from(self, base: "Tally") -> Origin:
+        """The few lines that gained most, each with the callers through which it did."""
         rises = {site: amount - base.amounts.get(site, 0) for site, amount in self.amounts.items()}
-        least = _NOTABLE * sum(rise for rise in rises.values() if rise > 0)
-        notable = sorted((site for site in rises if rises[site] >= least > 0), key=lambda site: -rises[site])
-        return [
+        total = sum(rise for rise in rises.values() if rise > 0)
+        ranked = sorted(rises, key=lambda site: -rises[site])[:_MOST_SITES]
+        notable = [site for site in ranked if rises[site] >= _NOTABLE * total > 0]
+        stacks = (
             max(self._stacks[site].items(), key=lambda entry: entry[1] - base._stacks[site][entry[0]])[0]
-            for site in notable[:_MOST_SITES]
-        ]
+            for site in notable
+        )
+        return Origin(tuple(stacks), sum(map(rises.__getitem__, notable)) >= _NEARLY_ALL * total)
 
 
 class Tick(NamedTuple):

@@ -7,7 +7,7 @@ import linecache
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,18 +43,27 @@ class Site:
         return f"{self.file}:{self.line} in {self.function}" if self.line else self.function
 
 
-def origin(stacks: Sequence[Sequence[Site]]) -> str:
-    """As in ", from model.py:106 in Block.forward". It is empty with no stack."""
-    return f", from {listed([str(stack[0]) for stack in stacks])}" if stacks else ""
+@dataclass(frozen=True)
+class Origin:
+    """Where something comes from. Each stack has a line, and then its callers."""
 
+    stacks: tuple[tuple[Site, ...], ...] = ()
+    is_whole: bool = True
 
-def with_callers(stacks: Sequence[Sequence[Site]]) -> list[str]:
-    """A sentence for each, since the innermost line may be only a helper that many call."""
-    return [
-        f"{stack[0].function} is called from {', from '.join(map(str, stack[1 : 1 + _CALLERS]))}."
-        for stack in stacks
-        if len(stack) > 1 and stack[1].line
-    ]
+    def __str__(self) -> str:
+        """As in ", from model.py:106 in Block.forward". It is empty if nothing is known."""
+        places = [str(stack[0]) for stack in self.stacks]
+        return f", from {listed(places if self.is_whole else [*places, 'elsewhere'])}" if places else ""
+
+    @property
+    def callers(self) -> list[str]:
+        """A sentence for each, since the innermost line may be only a helper that many call."""
+        sentences = (
+            f"{stack[0].function} is called from {', from '.join(map(str, stack[1 : 1 + _CALLERS]))}."
+            for stack in self.stacks
+            if len(stack) > 1 and stack[1].line
+        )
+        return list(dict.fromkeys(sentences))
 
 
 class Sites:

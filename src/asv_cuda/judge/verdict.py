@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..model import Case, Cause, Detail, Finding, Judgement, Pair, Record, Status, Value, Verdict
+from ..model import Case, Cause, Detail, Finding, Judgement, Origin, Pair, Record, Status, Value, Verdict
 from . import declarations, inference, limits, trades, trailers
 from .trailers import Trailer
 
@@ -78,7 +78,7 @@ class Judge:
         if not _compares_anything(pairs):
             inconclusive.append("Nothing was compared: no gated case has a value on both sides.")
         warnings = trailers.unused(accepting, [pair.case for pair in pairs])
-        return Judgement(findings, inconclusive, warnings, _changed_kernels(pairs, timing))
+        return Judgement(findings, inconclusive, warnings, _changed_kernels(pairs, findings, timing))
 
     def presumed_after(self, pair: Pair) -> int:
         """As in `inference.Design`."""
@@ -142,9 +142,20 @@ class Judge:
         return replace(found, note=note)
 
 
-def _changed_kernels(pairs: Sequence[Pair], timing: Collection[str]) -> dict[str, bool]:
-    """`timing` has the owners of the series that were timed."""
-    return {
+def _changed_kernels(
+    pairs: Sequence[Pair], findings: Sequence[Finding], timing: Collection[str]
+) -> dict[str, bool]:
+    """`timing` has the owners of the series that were timed.
+
+    A benchmark shows a changed kernel by its opcodes. Nothing says which series time it, unless none does.
+    """
+    of_suite = {
+        finding.case.label: False
+        for finding in findings
+        if finding.case.series.origin is Origin.DECLARED and not timing
+        if any(before != after for before, after in finding.details.get(Detail.PARTS, {}).values())
+    }
+    return of_suite | {
         pair.terms.changed_kernel: pair.terms.timed_by in timing
         for pair in pairs
         if pair.terms.changed_kernel and pair.is_selected

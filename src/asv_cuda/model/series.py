@@ -104,6 +104,11 @@ class Case:
         """The text that `-b` matches."""
         return f"{self.name}({', '.join(self.params)})" if self.params else self.name
 
+    @property
+    def label(self) -> str:
+        """What all the series of its owner measure in it, such as a kernel for an architecture."""
+        return " ".join(param.strip("'") for param in self.params) or self.series.owner
+
     @functools.cached_property
     def is_control(self) -> bool:
         if isinstance(control := self.series.control, bool):

@@ -18,8 +18,8 @@ def machine_code(judgement: Judgement) -> list[str]:
         if finding.case.series.exact:
             groups[finding.case.series.owner, finding.case.params].append(finding)
     lines = []
-    for (owner, params), group in groups.items():
-        label = " ".join(param.strip("'") for param in params) or owner
+    for group in groups.values():
+        label = group[0].case.label
         if costs := [finding for finding in group if _is_new_cost(finding)]:
             lines.append(((False, True, 0.0), f"{label}: new, and {costs[0].note}"))
         elif any(finding.details.get(Detail.PARTS) for finding in group):
