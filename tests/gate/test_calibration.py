@@ -56,7 +56,7 @@ def test_the_targets_hold_on_pairs_that_took_turns_on_a_gpu(pairs):
 
 @pytest.mark.parametrize(("load", "most_undecided"), [("idle", 0.05), ("loaded", 0.1)])
 def test_the_rates_of_a_program_that_took_turns_on_a_gpu(load, most_undecided):
-    """checks/host_step.py. With every core loaded it misses the target of 5%, by as much as the figures say."""
+    """checks/host_step.py. With every core loaded it misses the target of 5%: see the figures."""
     content = json.loads(RECORDED.with_name("program_pairs.json").read_text())
     recording = calibration.Recording.from_json(content["loads"][load])
     unchanged = calibration.rates(recording, trials=1000)

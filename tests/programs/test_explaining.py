@@ -8,13 +8,14 @@ import sys
 import pytest
 
 from asv_cuda.comparing import compare
-from asv_cuda.explain import investigation, nsight, programs, timelines
+from asv_cuda.explain import investigation, nsight, programs, sites, timelines
 from asv_cuda.judge import trailers
 from asv_cuda.machine.gpus import Gpu
 from asv_cuda.model import Topic
 from asv_cuda.programs import rounds
 from asv_cuda.programs.runs import Program
 from asv_cuda.programs.sources import Traced
+from asv_cuda.programs.traces.call_stacks import Frame, Stack
 from asv_cuda.report import accepting, sections
 from asv_cuda.report.report import Report
 from asv_cuda.subjects.recipe import Recipe
@@ -65,6 +66,7 @@ def failure(tmp_path, pretend_gpu, monkeypatch):
     )
     monkeypatch.setattr(rounds.gpus, "memory_bytes", lambda gpu: 20e9)
     monkeypatch.setattr(nsight, "path", lambda: None)
+    monkeypatch.setattr(sites, "_INSTALLED", re.compile(r".*/gpu\d*/"))  # The stand-in is a library.
 
     def take(*bodies, command=RUN, build=None, file="app.py", **options):
         recipe, sides = Recipe(run=(command,), timeout=60, **options), []
@@ -79,14 +81,6 @@ def failure(tmp_path, pretend_gpu, monkeypatch):
 
     with contextlib.ExitStack() as stack:
         yield take
-
-
-@pytest.fixture(autouse=True)
-def stand_in_is_installed(monkeypatch):
-    """As PyTorch is, so that it is not taken for the user's code."""
-    from asv_cuda.explain import sites
-
-    monkeypatch.setattr(sites, "_INSTALLED", re.compile(r".*/gpu\d*/"))
 
 
 MODEL = """
@@ -150,6 +144,15 @@ def test_a_few_lines_are_not_given_as_the_source_of_all(failure):
     assert re.search(
         r"120 more kernel launches a run .*, from app.py:\d+ .* and elsewhere$", found.first.text
     )
+
+
+def test_of_what_a_build_installs_only_the_repositorys_package_is_the_users(tmp_path):
+    Project(root := tmp_path / "source").write("src/mine/__init__.py", "")
+    files = [f"{root}/.venv/lib/python3.12/site-packages/{name}.py" for name in ("torch/nn", "mine/model")]
+    files += ["/opt/lib/python3.12/runpy.py", f"{tmp_path}/compiled/graph.py", f"{root}/train.py"]
+    stack = Stack((), tuple(Frame(file, 3, "run") for file in files), "python")
+    found = sites.Sites(Workspace(root, tmp_path), [stack], (), 60).of(stack)
+    assert list(map(str, found)) == ["mine/model.py:3 in run", "train.py:3 in run"]
 
 
 def test_a_lost_graph(failure):

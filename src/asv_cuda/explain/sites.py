@@ -14,6 +14,7 @@ from pathlib import Path
 from .. import processes
 from ..programs.traces.call_stacks import Address, Frame, Stack
 from ..toolchain import names
+from ..workspace import python
 from ..workspace.record import is_in
 from ..workspace.workspace import Workspace
 from .wording import listed, short_name
@@ -72,6 +73,7 @@ class Sites:
     ) -> None:
         """`kernels` has the mangled names of those that ran. Each is also a function of the host."""
         self._workspace, self._kernels = workspace, set(map(names.family, kernels))
+        self._packages = python.packages_in(workspace.root)
         self._python_site = functools.cache(self._find_python_site)
         self._native: dict[Address, list[Site]] = {}
         addresses, programs = set[Address](), set[str]()
@@ -95,8 +97,8 @@ class Sites:
     def of(self, stack: Stack) -> tuple[Site, ...]:
         """The innermost comes first. A function with no line is worth less than the Python that called it."""
         native = [site for address in stack.native for site in self._native.get(address, ())]
-        python = list(filter(None, map(self._python_site, stack.python)))
-        return (*(site for site in native if site.line or not python), *python)
+        callers = list(filter(None, map(self._python_site, stack.python)))
+        return (*(site for site in native if site.line or not callers), *callers)
 
     def _look_up(self, library: str, offsets: list[int], deadline: float) -> dict[Address, list[Site]]:
         if not shutil.which("addr2line"):  # It comes with the linker.
@@ -133,13 +135,13 @@ class Sites:
         return Site(function, shown, linecache.getline(str(path), line).strip(), line)
 
     def _is_own(self, seen_path: str) -> bool:
-        """What the build has installed is the user's. What a run has compiled, as Triton does, is not."""
+        """A package is, if the build has installed it from the checkout. What a run has compiled is not."""
         path, state = self._path(seen_path), self._workspace.state
-        if is_in(path, state):
-            return not is_in(path, state / "compiled") and "/_asv_cuda_" not in path
-        if _INSTALLED.match(path):
+        if installed := _INSTALLED.match(path):
+            return is_in(path, state) and path[installed.end() :].partition("/")[0] in self._packages
+        if is_in(path, state / "compiled"):
             return False
-        return is_in(path, self._workspace.root) or not _OTHERS_FILE.search(seen_path)
+        return is_in(path, self._workspace.root, state) or not _OTHERS_FILE.search(seen_path)
 
     def _is_in_workspace(self, seen_path: str) -> bool:
         return is_in(self._path(seen_path), self._workspace.root, self._workspace.state)
