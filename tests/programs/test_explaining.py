@@ -116,10 +116,13 @@ def test_with_no_further_runs_the_counts_still_explain(failure):
     assert (found.rounds.programs[1].workspace.root / "runs").read_text() == "xx"
 
 
-def test_a_line_that_only_moved_is_not_named(failure):
-    loop = "for step in range(50):\n    launch('a', 50, 1)\n    wait()\n    launch('b', 50, 1)\n"
-    found = failure(loop, f"# A comment.\n{loop}    wait(); idle(100)\n").explain()
-    assert found.first.text.endswith("1 more wait a step (2 times as many), from app.py:9 in the top level")
+def test_a_line_that_has_only_moved_or_been_reworded_is_not_named_though_it_reads_alike(failure):
+    rest = "    launch('b', 50, 1)\n    wait()\n    launch('c', 50, 1)\n    wait() # {}\n"
+    start = "for step in range(50):\n    launch('a', 50, 1)\n"
+    found = failure(
+        start + rest.format("old"), f"{start}    wait()\n    idle(100)\n{rest.format('new')}"
+    ).explain()
+    assert found.first.text.endswith("1 more wait a step, from app.py:6 in the top level")
 
 
 def test_the_variables_of_modules_are_not_taken_for_allocations(failure):
@@ -151,7 +154,7 @@ def test_of_what_a_build_installs_only_the_repositorys_package_is_the_users(tmp_
     files = [f"{root}/.venv/lib/python3.12/site-packages/{name}.py" for name in ("torch/nn", "mine/model")]
     files += ["/opt/lib/python3.12/runpy.py", f"{tmp_path}/compiled/graph.py", f"{root}/train.py"]
     stack = Stack((), tuple(Frame(file, 3, "run") for file in files), "python")
-    found = sites.Sites(Workspace(root, tmp_path), [stack], (), 60).of(stack)
+    found = sites.Sites(workspace := Workspace(root, tmp_path), workspace, [stack], (), 60).of(stack)
     assert list(map(str, found)) == ["mine/model.py:3 in run", "train.py:3 in run"]
 
 

@@ -86,7 +86,7 @@ class Investigation:
                 for side in sides
             ]
             processes.wait_until(lambda: all(run.has_ended() for run in runs), self._left)
-            return [Observation(run, self._left) for run in runs]
+            return [Observation(run, self._rounds.programs[-1].workspace, self._left) for run in runs]
 
     def _note(self, what: str, problem: Problem) -> None:
         is_late = time.monotonic() >= self._end

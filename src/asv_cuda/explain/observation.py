@@ -15,6 +15,7 @@ from ..programs.traces.call_stacks import Sample
 from ..programs.traces.files import Array, Call
 from ..programs.traces.trace import Variant
 from ..toolchain.elf import Cubin
+from ..workspace.workspace import Workspace
 from .sites import Origin, Site, Sites
 
 _NOTABLE, _MOST_SITES, _NEARLY_ALL = 0.1, 3, 0.8
@@ -52,13 +53,13 @@ class Tick(NamedTuple):
 
 
 class Observation:
-    def __init__(self, run: TracedRun, deadline: float) -> None:
+    def __init__(self, run: TracedRun, head: Workspace, deadline: float) -> None:
         """The run must have ended. Raises `Problem` if it failed."""
         self.trace, _ = run.result()
         self.root = run.program.workspace.root
         self.calls, self._ticks = call_stacks.read(run.folder)
         stacks = (sample.stack for sample in (*self.calls, *self._ticks))
-        self.sites = Sites(run.program.workspace, stacks, self.trace.code, deadline)
+        self.sites = Sites(run.program.workspace, head, stacks, self.trace.code, deadline)
         self.cubins = list({path.read_bytes() for path in run.folder.glob("*.cubin")})
         """Those that have the kernels that were asked for."""
         self._is_warm = profile.warm_activities(self.trace)

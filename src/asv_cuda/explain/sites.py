@@ -2,7 +2,9 @@
 
 import ast
 import contextlib
+import difflib
 import functools
+import itertools
 import linecache
 import re
 import shutil
@@ -32,11 +34,11 @@ _LOCATION = re.compile(r"(.*):(\d+)")
 
 @dataclass(frozen=True)
 class Site:
-    """Two are the same by their text, since an edit moves the lines below it."""
+    """A line of the base's is the same as the one that it has become on the head."""
 
-    function: str
-    file: str = ""
-    text: str = ""
+    key: str | tuple[str, int]
+    function: str = field(compare=False)
+    file: str = field(default="", compare=False)
     line: int = field(default=0, compare=False)
     """Zero in a build with no line tables for the host."""
 
@@ -69,10 +71,16 @@ class Origin:
 
 class Sites:
     def __init__(
-        self, workspace: Workspace, stacks: Iterable[Stack], kernels: Collection[str], deadline: float
+        self,
+        workspace: Workspace,
+        head: Workspace,
+        stacks: Iterable[Stack],
+        kernels: Collection[str],
+        deadline: float,
     ) -> None:
         """`kernels` has the mangled names of those that ran. Each is also a function of the host."""
-        self._workspace, self._kernels = workspace, set(map(names.family, kernels))
+        self._workspace, self._head, self._kernels = workspace, head, set(map(names.family, kernels))
+        self._head_lines = functools.cache(self._find_head_lines)
         self._packages = python.packages_in(workspace.root)
         self._python_site = functools.cache(self._find_python_site)
         self._native: dict[Address, list[Site]] = {}
@@ -117,7 +125,7 @@ class Sites:
         if _OTHERS_FUNCTION.match(function) or names.family(symbol) in self._kernels:
             return None
         if not ((place := _LOCATION.match(location)) and int(place[2])):
-            return Site(short_name(function))
+            return Site(function, short_name(function))
         return self._site(place[1], int(place[2]), short_name(function)) if self._is_own(place[1]) else None
 
     def _find_python_site(self, frame: Frame) -> Site | None:
@@ -132,7 +140,18 @@ class Sites:
         path, root = Path(self._path(seen_path)).resolve(), self._workspace.root
         shown = str(path.relative_to(root) if path.is_relative_to(root) else path)
         shown = Path(shown).name if (shown := _INSTALLED.sub("", shown)).startswith("/") else shown
-        return Site(function, shown, linecache.getline(str(path), line).strip(), line)
+        return Site((shown, self._head_lines(path).get(line, line)), function, shown, line)
+
+    def _find_head_lines(self, path: Path) -> dict[int, int]:
+        """The number that each line has on the head. It is negative for one that is gone."""
+        folders = (self._workspace.root, self._head.root), (self._workspace.state, self._head.state)
+        other = next((new / path.relative_to(old) for old, new in folders if path.is_relative_to(old)), path)
+        before, after = ([line.strip() for line in linecache.getlines(str(file))] for file in (path, other))
+        numbers = {}
+        for _, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
+            for old, new in zip(range(start, end), itertools.count(new_start)):
+                numbers[old + 1] = new + 1 if end - start == new_end - new_start else -old - 1
+        return numbers
 
     def _is_own(self, seen_path: str) -> bool:
         """A package is, if the build has installed it from the checkout. What a run has compiled is not."""
