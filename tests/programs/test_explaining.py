@@ -43,13 +43,14 @@ class Failure:
         ]
         return judge_readings(chosen, trailers.parse(lines))
 
-    def explain(self, **options):
+    def explain(self, notes=None, **options):
         judgement = self.judged(**options)
         self.explanations = programs.explanations(self.rounds, judgement.blamed, print)
         self.report = Report(
             head=Subject("pr", commit="0" * 40), judgement=judgement, explanations=self.explanations
         )
         self.text = "\n".join(block.text for block in sections.answers(self.report))
+        assert notes in self.text if notes else "No line" not in self.text, self.text
         for own in self.explanations:
             assert sum(reason.amount for reason in own.reasons) == pytest.approx(own.after - own.before)
         self.first = self.explanations[0].reasons[0]
@@ -214,6 +215,17 @@ def test_the_line_or_the_function_in_cpp(failure, pretend_gpu, options, cause):
     assert ("with -g" in found.text) == ("-g " not in options)
 
 
+def test_a_tick_never_waits_for_the_lock_of_an_unwinder_that_it_interrupts(failure, pretend_gpu):
+    """Conda's libgcc takes the loader's lock for every frame, as this loop does."""
+    loop = (
+        "for (int k = 0; k < 3000; ++k) dl_iterate_phdr([](dl_phdr_info*, size_t, void*) { return 1; }, 0);"
+    )
+    source = "#include <link.h>\n" + NATIVE.replace("void forward() {", f"void forward() {{ {loop}")
+    build = f"c++ -O1 app.cpp {pretend_gpu['LD_LIBRARY_PATH']}/libcuda.so.1 -o app -g -DMODE=1"
+    build += f" -Wl,--no-as-needed,-rpath,{sys.base_prefix}/lib -lgcc_s"
+    assert "app.cpp:12" in failure(source, command="./app", build=build, file="app.cpp").explain().first.text
+
+
 def test_start_up_and_memory(failure):
     found = failure("""
 def load_vocabulary(): time.sleep(0.6 * SLOW)
@@ -273,8 +285,8 @@ def test_a_kernel_that_the_host_hides_is_explained_by_the_busy_time(failure):
 def test_explaining_has_a_deadline_and_then_says_what_it_knows(failure, monkeypatch):
     monkeypatch.setattr(investigation, "_SECONDS", 0.5)
     monkeypatch.setattr(investigation, "_RUNS", 0)
-    found = failure(f"if os.getenv('ASV_CUDA_TICKS'): time.sleep(600)\n{MODEL}").explain()
-    assert "more waits" in found.first.text and "Explaining stops after" in found.text
+    found = failure(f"if os.getenv('ASV_CUDA_TICKS'): time.sleep(600)\n{MODEL}")
+    assert "more waits" in found.explain("Explaining stops after").first.text
 
 
 @pytest.mark.parametrize("trouble", [KeyboardInterrupt, OSError, ZeroDivisionError])

@@ -9,7 +9,7 @@ enum { MOST_FRAMES = 128, FIRST_DESCRIPTOR = 900, KINDS = 8, LAST_KIND_OF_LAUNCH
 enum { MOST_CALLS = 2000, MOST_ALLOCATIONS = 20000 };
 
 int calls_file = -1, ticks_file = -1;
-__thread int is_in_driver;
+OF_THREAD volatile int is_in_driver, unwinders;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 int64_t now(void) {
@@ -42,10 +42,22 @@ int open_files(void) {
   return reopen(&calls_file, "call-stacks") && reopen(&ticks_file, "tick-stacks");
 }
 
+// An unwinder takes the loader's lock through this. A tick that unwound meanwhile could wait for its own thread.
+EXPORTED int dl_iterate_phdr(int (*visit)(struct dl_phdr_info*, size_t, void*), void* data) {
+  static __typeof__(dl_iterate_phdr)* real;
+  ++unwinders;
+  if (!real) real = dlsym(RTLD_NEXT, "dl_iterate_phdr");
+  int result = real(visit, data);
+  --unwinders;
+  return result;
+}
+
 void write_stack(int file, int64_t time, int kind, int64_t weight) {
   void* frames[MOST_FRAMES];
   char line[17 * MOST_FRAMES + 80];
+  ++unwinders;
   int count = backtrace(frames, MOST_FRAMES), thread = syscall(SYS_gettid);
+  --unwinders;
   char* end = line + sprintf(line, "@ %" PRId64 " %d %d %" PRId64, time, thread, kind, weight);
   for (int place = 0; place < count; ++place) end += sprintf(end, " %" PRIxPTR, (uintptr_t)frames[place]);
   *end++ = '\n';

@@ -16,6 +16,8 @@
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
+// The usual kind may allocate on its first use, which a signal handler must not.
+#define OF_THREAD __thread __attribute__((tls_model("initial-exec")))
 #pragma GCC visibility push(hidden)
 
 // A process ignores this one by default, so a tick that is pending through an exec does no harm.
@@ -23,7 +25,7 @@
 
 // records.c
 extern int calls_file, ticks_file;
-extern __thread int is_in_driver __attribute__((tls_model("initial-exec")));
+extern OF_THREAD volatile int is_in_driver, unwinders;
 int64_t now(void);
 int open_files(void);
 void write_stack(int file, int64_t time, int kind, int64_t weight);

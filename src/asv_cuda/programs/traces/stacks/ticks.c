@@ -4,11 +4,11 @@
 // $ASV_CUDA_TICKS: the nanoseconds between ticks, before and after that many launches, and asv-cuda's pid.
 #define PLAN "%" SCNd64 " %" SCNd64 " %" SCNd64 " %d"
 static int64_t early_interval, late_interval, early_launches;
-static __thread struct {
+static OF_THREAD struct {
   timer_t timer;
   int64_t last, count;
   unsigned seed;
-} own __attribute__((tls_model("initial-exec")));
+} own;
 
 // At random, so as not to keep step with the program's loop.
 static void set_timer(void) {
@@ -22,7 +22,7 @@ static void on_tick(int number, siginfo_t* sender, void* context) {
   if (sender->si_code != SI_TIMER || !own.last) return;
   int kept_errno = errno;
   int64_t time = now();
-  write_stack(ticks_file, time, is_in_driver, time - own.last);
+  if (!unwinders) write_stack(ticks_file, time, is_in_driver, time - own.last);
   if (syscall(SYS_gettid) == getpid()) ask_for_python_stack();
   ++own.count;
   set_timer();
