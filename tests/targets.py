@@ -68,6 +68,7 @@ def check_all():
         cubins = dict(zip(every_target(), pool.map(cubin, every_target()), strict=True))
         # The older ones have only shuffles. The variants of a target share one run of nvdisasm.
         cubins = {target: path for target, path in cubins.items() if capability(target) >= 80}
-        codes = sass.kernels_of_each(path.read_bytes() for path in cubins.values())
+        sass.summaries(path.read_bytes() for path in cubins.values())
+        codes = map(sass.kernels, cubins.values())
         list(pool.map(check, cubins, cubins.values(), codes))
     return every_target()

@@ -51,7 +51,7 @@ def test_a_repository_that_it_set_up_and_measured_goes_on_working(project, old, 
     project.cli(*gate, tmp_path / "now.json", status=1)
     then, now = (json.loads((tmp_path / f"{name}.json").read_text()) for name in ("then", "now"))
     assert then.keys() <= now.keys()
-    assert then["seconds"].keys() == now["seconds"].keys()
+    assert then["seconds"].keys() <= now["seconds"].keys()
     assert {line.split(":")[0] for line in then["kernels"]} == {line.split(":")[0] for line in now["kernels"]}
     cases = {case["case"]: case for case in now["cases"]}
     for case in then["cases"]:

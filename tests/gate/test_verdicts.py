@@ -28,7 +28,8 @@ def test_two_percent_is_blamed_after_a_second_look_and_nothing_else_is(toy, gate
     assert (report["cases"][A]["rounds"], report["cases"]["toy.Toy.track_time('peer')"]["rounds"]) == (8, 1)
     assert report["cases"]["toy.Toy.track_time('b')"]["status"] == "faster"
     for text in (report["output"], report["markdown"]):
-        assert text.index("Blamed") < text.index("1.02 µs") < text.index("Faster") < text.index("only shown")
+        parts = f"{A} takes 1.02 µs", "Blamed", "+2.0% to", "Faster", "only shown"
+        assert sorted(parts, key=text.index) == list(parts)
     assert not toy.stored()
 
 
@@ -76,7 +77,7 @@ def test_counts_and_one_sided_cases(toy, gate, before, after, status, found):
     ("value", "trailer", "status", "text"),
     [
         (1, "toy.track_* -- buys accuracy", 0, "buys accuracy"),
-        (1, "toy.Toy.* -- another case", 1, "Accept-Slowdown: CASES -- REASON"),
+        (1, "toy.Toy.* -- another case", 1, "Accept-Slowdown: toy.track_count -- REASON"),
         (1, "toy.track_count", 1, "accepts nothing"),
         ("1 / 0", "* -- wrong is never fine", 1, "ZeroDivisionError"),
     ],

@@ -33,7 +33,11 @@ def test_the_kernel_that_costs_most_is_named_first_and_a_rare_one_is_only_shown(
         "run.train.track_total",
         "run.train.track_kernel('gemm')",
     ]
-    assert re.search(r"100 launches, \+(1 ms|1.00\d ms|99\d.\d µs) a run", report["output"])
+    causes = [(cause["text"].split()[0], cause["amount"]) for cause in report["explanations"][0]["causes"]]
+    assert causes[:2] == [
+        ("norm<float>", pytest.approx(1e-3, rel=0.01)),
+        ("gemm", pytest.approx(8e-4, rel=0.02)),
+    ]
     assert next(each for each in report["cases"] if each["case"].endswith("kernel('setup')"))["limit"] is None
     assert report["output"].endswith("Fail: 1 regression\n") and not report["remarks"]
     assert repository.git("status", "--porcelain", "--ignored") == ""

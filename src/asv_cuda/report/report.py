@@ -45,8 +45,9 @@ class Report:
 
     @functools.cached_property
     def repeats(self) -> set[Case]:
-        """The blamed cases that only show a failure once more."""
-        return {case for explanation in self.explanations for case in explanation.cases[1:]}
+        """The blamed cases that only show a failure once more. A loosened limit is a failure of its own."""
+        later = {case for explanation in self.explanations for case in explanation.cases[1:]}
+        return later - {finding.case for finding in self.judgement.findings if finding.widened}
 
     @property
     def headline(self) -> str:
