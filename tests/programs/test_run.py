@@ -1,7 +1,6 @@
 """`--run`, with the real tracing library and made-up kernels. tests/gpu has the real CUPTI."""
 
 import json
-import re
 import sys
 
 import pytest

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..model import Case, Detail, Origin, Outcome, Series, Terms, Value
-from ..toolchain import occupancy, register_arrays
+from ..toolchain import occupancy
 from ..toolchain.sass import MachineCode
 from . import following
 from .binaries import Binaries, Compiled
@@ -67,7 +67,7 @@ def _indexes_registers(code: MachineCode, other: MachineCode | None) -> Value:
     """It is only shown if the array may have been in local memory before."""
     has_moved = other and other.local_bytes > code.local_bytes
     terms = Terms(least_limit=math.inf if has_moved else 0)
-    return Value(int(code.register_array > register_arrays.LONG), terms=terms)
+    return Value(int(code.indexes_registers), terms=terms)
 
 
 def _measures(limit: float) -> dict[str, _Measure]:
@@ -213,6 +213,6 @@ def _note(old: Variants | None, new: Variants) -> str | None:
         costs.append(f"{local_bytes} bytes of local memory")
     if any(kernel.code.fp64 for kernel in new.kernels):
         costs.append("double precision")
-    if any(kernel.code.register_array > register_arrays.LONG for kernel in new.kernels):
+    if any(kernel.code.indexes_registers for kernel in new.kernels):
         costs.append("a run-time index into registers")
     return f"it uses {' and '.join(costs)}" if costs else None

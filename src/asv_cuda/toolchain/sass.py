@@ -67,6 +67,11 @@ class MachineCode:
     """Equal for kernels with the same instructions, constants, shared memory and launch bounds."""
 
     @property
+    def indexes_registers(self) -> bool:
+        """Whether that array is so long that searching it costs time."""
+        return self.register_array > register_arrays.LONG
+
+    @property
     def occupancy(self) -> int:
         """Warps on one SM, in blocks of `threads` or else of 128, with no dynamic shared memory."""
         return occupancy.warps(self.capability, self.registers, self.shared_bytes, self.threads)

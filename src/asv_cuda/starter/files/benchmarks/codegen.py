@@ -30,3 +30,8 @@ class Codegen:
     @series(unit="instructions", version="1", limit=0, exact=True, needs_gpu=False)
     def track_spills(self, kernel: str, arch: str) -> float:
         return self.code.spills
+
+    @series(unit="flag", version="1", limit=0, exact=True, needs_gpu=False)
+    def track_indexes_registers(self, kernel: str, arch: str) -> float:
+        """Whether a long array that is indexed at run time is kept in registers, and so must be searched."""
+        return int(self.code.indexes_registers)
