@@ -1,6 +1,7 @@
 """The gate on a GPU, with two live processes."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -66,7 +67,7 @@ def gate(toy, tmp_path):
 def test_work_that_triples_on_another_stream_is_blamed_on_its_kernel(gate):
     output, cases = gate("Moved", 1)
     assert cases["card.Moved.track_time"]["change"] == pytest.approx(2, abs=0.2)
-    assert "Kernels of card.Moved.track_time\n  slower, " in output
+    assert re.search(r"card.Moved.track_time takes .*\n +\+\S+ µs  chain takes ", output)
 
 
 def test_sides_that_do_not_fit_together_run_one_after_the_other(gate):
