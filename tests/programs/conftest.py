@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from asv_cuda.measuring.trace import cupti
+from asv_cuda.programs import rounds
 from asv_cuda.toolchain import cache, headers
 from projects import ROOT, expect, run
 from traced import Tracer
@@ -52,6 +53,16 @@ def repository(repository, request):
     if "pretend_gpu" in request.fixturenames:
         shutil.copytree(request.getfixturevalue("cache_with_library"), cache.folder())
     return repository
+
+
+@pytest.fixture
+def idle_gpu(pretend_gpu, monkeypatch):
+    """For rounds that the test's own process takes: a made-up GPU of 20 GB, on which nothing else runs."""
+    for name, value in pretend_gpu.items():
+        monkeypatch.setenv(name, value)
+    lookout = type("Idle", (), {"conditions": {}, "look": list, "__init__": lambda *_: None})
+    monkeypatch.setattr(rounds, "Lookout", lookout)
+    monkeypatch.setattr(rounds.gpus, "memory_bytes", lambda gpu: 20e9)
 
 
 @pytest.fixture

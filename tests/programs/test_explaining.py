@@ -58,14 +58,8 @@ class Failure:
 
 
 @pytest.fixture
-def failure(tmp_path, pretend_gpu, monkeypatch):
+def failure(tmp_path, idle_gpu, monkeypatch):
     """Takes a script that may ask for SLOW, or one for each side."""
-    for name, value in pretend_gpu.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(
-        rounds, "Lookout", type("Idle", (), {"conditions": {}, "look": list, "__init__": lambda *_: None})
-    )
-    monkeypatch.setattr(rounds.gpus, "memory_bytes", lambda gpu: 20e9)
     monkeypatch.setattr(nsight, "path", lambda: None)
     monkeypatch.setattr(sites, "_INSTALLED", re.compile(r".*/gpu\d*/"))  # The stand-in is a library.
 

@@ -24,14 +24,8 @@ RUN = f"{sys.executable} -S app.py"
 
 
 @pytest.fixture
-def pair(tmp_path, pretend_gpu, monkeypatch):
+def pair(tmp_path, idle_gpu, monkeypatch):
     """Takes rounds of one script in two folders. Returns the warnings, and what it passed to `log`."""
-    for name, value in pretend_gpu.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(
-        rounds, "Lookout", type("Idle", (), {"conditions": {}, "look": print, "__init__": lambda *_: None})
-    )
-    monkeypatch.setattr(rounds.gpus, "memory_bytes", lambda gpu: 20e9)
     monkeypatch.setattr(turns, "_PATIENCE", 1)
 
     def take(body, count=1, before=""):
