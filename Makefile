@@ -18,7 +18,7 @@ run: install
 	@$(BIN)/asv run --skip-existing HEAD~3..HEAD; status=$$?; $(BIN)/asv publish && exit $$status
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadgroup -m "not gpu" --skips=hold $(TEST_OPTIONS)
+	$(BIN)/pytest -n 3 --dist loadgroup -m "not gpu" --skips=hold $(TEST_OPTIONS)
 	$(BIN)/pytest -m gpu --skips=with-held $(TEST_OPTIONS)
 
 lint: install
