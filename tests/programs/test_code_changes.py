@@ -19,7 +19,7 @@ from asv_cuda.programs import binaries, following, machine_code, sources
 from asv_cuda.report import as_json, markdown, reasons, terminal
 from asv_cuda.report.report import Report
 from asv_cuda.subjects.recipe import Recipe
-from asv_cuda.toolchain import disassembly, elf, names, source_lines
+from asv_cuda.toolchain import disassembly, elf, names
 from asv_cuda.workspace.workspace import Workspace
 from projects import expect, run
 
@@ -223,8 +223,14 @@ def test_each_kind_of_change_is_described_with_its_line(cubins, gate):
     for starts in expected.values():
         sentences = code_changes.Comparison(next(read), next(read)).sentences()
         assert len(sentences) == len(starts) and all(map(str.startswith, sentences, starts)), sentences
-    fresh = code_changes.Kernel(cubins[1], known["fresh"], roots[1])
-    assert code_changes.describe(None, fresh)[0].startswith("Local memory: 240 bytes a thread")
+    plain, fresh = listings.read(
+        [listings.Kernel(cubins[1], known[name], roots[1]) for name in ("same", "fresh")]
+    )
+    assert (
+        code_changes.Comparison(plain, fresh)
+        .sentences()[0]
+        .startswith("Local memory: 0 → 240 bytes a thread")
+    )
 
 
 def test_source_lines_are_those_of_nvdisasm(cubins, tmp_path):
@@ -239,11 +245,12 @@ def test_source_lines_are_those_of_nvdisasm(cubins, tmp_path):
         ]
         for run, offset in re.findall(r"((?:\s*//## File .*)+)\s*/\*(\w+)\*/", listed)
     }
-    ours = {step.offset: step for step in source_lines.instructions(cubins[0], name)}
+    (listing,) = listings.read([listings.Kernel(cubins[0], name, tmp_path)])
+    ours = {step.instruction.offset: step.instruction for step in listing.steps}
     assert max(map(len, expected.values())) > 1
     assert {at: [(Path(file).name, line) for file, line in ours[at].lines] for at in expected} == expected
-    product = next(step.offset for step in ours.values() if step.opcode == "HMMA")
-    assert code_changes.place(code_changes.Kernel(cubins[0], name, tmp_path), product) == at("product")[4:]
+    product = next(step for step in listing.steps if step.instruction.opcode == "HMMA")
+    assert str(product.line) == at("product")[4:]
 
 
 def test_a_limit_lets_local_memory_grow_unless_only_the_branch_has_it(cubins, tmp_path):

@@ -4,15 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from ..toolchain import constants, register_arrays, source_lines
+from ..toolchain import constants, register_arrays
 from ..toolchain.disassembly import Instruction
-from ..toolchain.elf import Cubin
 from ..units import count
-from . import listings
-from .listings import Kernel, Listing, Step
-from .source_files import Line, SourceFiles
-
-__all__ = ["Comparison", "Kernel", "describe", "place"]
+from .listings import Listing, Step
+from .source_files import Line
 
 _Kind = Callable[[Instruction], object]
 _MOST, _MOST_PLACES = 4, 3
@@ -35,39 +31,20 @@ _COSTLY: dict[str, _Kind] = {
 }
 
 
-def place(kernel: Kernel, offset: int) -> str | None:
-    """The user's line for the instruction that many bytes into the kernel, as "k.cu:4"."""
-    (lines,) = source_lines.lines_at(Cubin(kernel.cubin), kernel.name, [offset])
-    line = SourceFiles(kernel.root).line(lines)
-    return str(line) if line else None
-
-
-def describe(old: Kernel | None, new: Kernel) -> list[str]:
-    """A few sentences, the most telling first. Empty if the code is the same, or cannot be found."""
-    after, *before = listings.read([new, old] if old else [new])
-    if not after or not all(before):
-        return []
-    return Comparison(before[0] if before else None, after).sentences()
-
-
 class Comparison:
-    def __init__(self, old: Listing | None, new: Listing) -> None:
+    def __init__(self, old: Listing, new: Listing) -> None:
         self._old, self._new = old, new
-        self._before, self._after = (
-            [step for step in side.steps if not step.is_rare] if side else [] for side in (old, new)
-        )
+        self._before, self._after = ([step for step in side.steps if not step.is_rare] for side in (old, new))
 
     @property
     def lacks_lines(self) -> bool:
         return bool(self._after) and not any(step.line for step in self._after)
 
     def sentences(self) -> list[str]:
-        if not self._old:
-            size = f"It has {count(len(self._after), 'instruction')}."
-            return [*filter(None, (self.local_memory(), self.double_precision())), size]
+        """A few, the most telling first. There are none if the code is the same."""
         if self._old.code.fingerprint == self._new.code.fingerprint:
             return []
-        if len(self._old.steps) == len(self._new.steps) and (same := self._same_instructions(self._old)):
+        if len(self._old.steps) == len(self._new.steps) and (same := self._same_instructions()):
             return [same]
         found = [
             self.local_memory(),
@@ -82,37 +59,37 @@ class Comparison:
         return list(filter(None, found))[:_MOST]
 
     def local_memory(self) -> str | None:
-        old, new = self._old.code if self._old else None, self._new.code
-        sizes = old.local_bytes if old else 0, new.local_bytes
-        before, after = old.spills if old else 0, new.spills
+        old, new = self._old.code, self._new.code
+        sizes = old.local_bytes, new.local_bytes
+        before, after = old.spills, new.spills
         if sizes[1] <= sizes[0] and after <= before:
             return None
         own = [step.instruction for step in self._after if step.instruction.is_local]
         is_spill = own and all(_FIXED_SLOT.search(step.operands) for step in own)
         noun = "Spills to local memory" if is_spill else "Local memory"
         text = (
-            f"{noun}: {self._both(*sizes)} bytes a thread, "
-            f"with {self._both(before, after)} loads and stores{_at(self.lines(_is_local))}."
+            f"{noun}: {_both(*sizes)} bytes a thread, "
+            f"with {_both(before, after)} loads and stores{_at(self.lines(_is_local))}."
         )
         if own and not is_spill:
             return text + " An array is indexed at run time, or its address is taken."
-        if old and old.registers != new.registers:
+        if old.registers != new.registers:
             bound = f", under a launch bound of {new.threads} threads" if new.threads else ""
             return text + f" Registers: {old.registers} → {new.registers}{bound}."
         return text
 
     def double_precision(self) -> str | None:
-        before, after = self._old.code.fp64 if self._old else 0, self._new.code.fp64
+        before, after = self._old.code.fp64, self._new.code.fp64
         if after <= before:
             return None
-        return f"Double-precision instructions: {self._both(before, after)}{_at(self.lines(_is_fp64))}."
+        return f"Double-precision instructions: {_both(before, after)}{_at(self.lines(_is_fp64))}."
 
     def register_array(self) -> str | None:
-        before, after = self._old.code.register_array if self._old else 0, self._new.code.register_array
+        before, after = self._old.code.register_array, self._new.code.register_array
         if after <= max(before, register_arrays.LONG):
             return None
         return (
-            f"Elements in an array of registers that is indexed at run time: {self._both(before, after)}"
+            f"Elements in an array of registers that is indexed at run time: {_both(before, after)}"
             f"{_at(self.indexing_lines())}. An access compares its index with that of every element."
         )
 
@@ -124,9 +101,6 @@ class Comparison:
         """The head's lines that gained instructions of a kind, or if none did, all that have some."""
         return _gained(self._before, self._after, kind) or _gained([], self._after, kind)
 
-    def _both(self, before: int, after: int) -> str:
-        return f"{before} → {after}" if self._old else str(after)
-
     def _counts(self, kind: _Kind) -> tuple[int, int]:
         before, after = (
             sum(bool(kind(step.instruction)) for step in side) for side in (self._before, self._after)
@@ -135,7 +109,7 @@ class Comparison:
 
     def _rise(self, noun: str, kind: _Kind) -> str | None:
         before, after = self._counts(kind)
-        return f"{noun}: {self._both(before, after)}{_at(self.lines(kind))}." if after > before else None
+        return f"{noun}: {_both(before, after)}{_at(self.lines(kind))}." if after > before else None
 
     def _tensor_cores(self) -> str | None:
         before, after = self._counts(_is_tensor)
@@ -154,7 +128,7 @@ class Comparison:
         if not rose:
             return None
         places = {memory: _at(self.lines(_LOADS[memory])) for memory in rose} | dict.fromkeys(fell, "")
-        parts = [f"from {memory}: {self._both(*counts[memory])}{at}" for memory, at in places.items()]
+        parts = [f"from {memory}: {_both(*counts[memory])}{at}" for memory, at in places.items()]
         return f"Loads {'; '.join(parts)}."
 
     def _widths(self) -> Iterator[str]:
@@ -174,9 +148,9 @@ class Comparison:
         lines = _gained(self._before, self._after, lambda step: True) if after > before else []
         return f"Instructions: {before} → {after}{_at(lines, 'with the most new ones at')}."
 
-    def _same_instructions(self, old: Listing) -> str | None:
+    def _same_instructions(self) -> str | None:
         """None unless the two differ only in numbers."""
-        changes, lines = [], []
+        old, changes, lines = self._old, [], []
         for before, after in zip(old.steps, self._new.steps, strict=True):
             if _form(before) != _form(after):
                 return None
@@ -196,6 +170,10 @@ class Comparison:
         }
         moved = [f"{fact}: {before} → {after}" for fact, (before, after) in facts.items() if before != after]
         return f"The instructions are the same, but not the {' or the '.join(moved)}." if moved else None
+
+
+def _both(before: int, after: int) -> str:
+    return f"{before} → {after}"
 
 
 def _is_local(step: Instruction) -> bool:

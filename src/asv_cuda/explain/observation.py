@@ -107,7 +107,7 @@ class Observation:
         wanted = np.flatnonzero((self._in(scope) & self.trace.per_activity(variant.__eq__))[namesakes])
         return int(wanted[min(2, len(wanted) - 1)]) + 1 if len(wanted) else None
 
-    def cubin_of(self, name: str, registers: int | None = None) -> bytes | None:
+    def cubin_of(self, name: str, registers: int) -> bytes | None:
         """None unless it is certain, since Triton gives all the variants of a kernel one name."""
         found = {}
         for content in self.cubins:

@@ -130,7 +130,7 @@ def _advice(
     rounds: Rounds, launches: dict[Shape, list[Launch]], evidence: Evidence, found: Collection[Explanation]
 ) -> list[str]:
     lines = []
-    for shape in [shape for shape in launches if shape not in evidence.counters][:1]:
+    if shape := next((shape for shape in launches if shape not in evidence.counters), None):
         number = launches[shape][1].invocation if launches[shape] else 1
         command = nsight.command_line(rounds.programs[-1], shape.variant.parent or shape.variant.name, number)
         lines.append(f"Nsight Compute would tell more. Run this at each commit: {command}")

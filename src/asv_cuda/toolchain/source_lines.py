@@ -9,10 +9,8 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .disassembly import Instruction, disassembled
+from .disassembly import Instruction
 from .elf import Cubin, text_at
-
-__all__ = ["Instruction", "Lines", "instructions", "lines_at", "with_lines"]
 
 Lines = tuple[tuple[str, int], ...]
 _EXTENDED, _COPY, _ADVANCE_PC, _ADVANCE_LINE, _SET_FILE, _CONST_ADD_PC, _FIXED_ADVANCE_PC = (
@@ -61,19 +59,12 @@ class _Reader:
         return found
 
 
-def instructions(cubin: bytes, name: str) -> list[Instruction]:
-    """Those of the function with that mangled name, without padding. Empty if the cubin lacks it."""
-    tables = Cubin(cubin)
-    (code,) = disassembled(tables.capability, [tables.section(f".text.{name}")])
-    return with_lines(tables, name, code)
-
-
 def with_lines(cubin: Cubin, name: str, code: Sequence[Instruction]) -> list[Instruction]:
-    lines = lines_at(cubin, name, [instruction.offset for instruction in code])
+    lines = _lines_at(cubin, name, [instruction.offset for instruction in code])
     return [instruction._replace(lines=own) for instruction, own in zip(code, lines, strict=True)]
 
 
-def lines_at(cubin: Cubin, name: str, offsets: Sequence[int]) -> list[Lines]:
+def _lines_at(cubin: Cubin, name: str, offsets: Sequence[int]) -> list[Lines]:
     """For each offset in a function. A table that is missing or cannot be read gives no lines."""
     table, rows = cubin.section(".debug_line"), dict[int, Lines]()
     try:
