@@ -25,40 +25,58 @@ namespace detail {
 // leaves the low bits of its key zero, so that an index fits there and one reduction finds both.
 
 template <class T> constexpr bool has_key = (is_integer<T> || is_float<T>) && sizeof(T) <= 4;
-template <class T> constexpr int spare_bits = same<T, __half> ? 13 : 32 - 8 * int(sizeof(T));
+template <class T> constexpr int spare_bits = 32 - 8 * int(sizeof(T));
 
 // Comparisons keep the integer ALU busy, so what can be a multiply-add is one, and runs on another pipe.
 // Its factor is a 1 that the compiler cannot see through, or it would move the work back.
 __device__ __forceinline__ u32 opaque_one() {
-  u32 own_bit;
-  asm("mov.u32 %0, %%lanemask_eq;" : "=r"(own_bit));
+  u32 own_bit;  // %lanemask_eq is slow to read.
+  asm("shl.b32 %0, 1, %1;" : "=r"(own_bit) : "r"(lane()));
   return __popc(own_bit);
 }
 
-// Orders floats from infinity down to minus infinity, and then the NaN that arithmetic gives, which stays
-// apart from it in the top ten bits. It is its own inverse, but for that NaN's payload.
-__device__ __forceinline__ u32 reflect_positive(u32 bits) {
-  asm("{.reg .pred p; setp.ge.s32 p, %0, 0; @p mad.lo.s32 %0, %0, %1, 0x7fc00000;}"
-      : "+r"(bits) : "r"(0 - opaque_one()));
+// Orders floats from infinity down to minus infinity, and then every NaN, whatever its bits. It is its own inverse.
+template <class T> __device__ __forceinline__ u32 reflect_positive(u32 bits) {
+  asm("{.reg .pred p; setp.ge.s32 p, %0, 0; @p mad.lo.s32 %0, %0, %1, %2;}"
+      : "+r"(bits) : "r"(0 - opaque_one()), "n"(infinity_bits<T>));
   return bits;
 }
 
-template <class Op, class T> constexpr u32 integer_flips =
-    ((is_signed<T> ? sign_bit : 0) ^ (same<Op, Max> ? ~0u : 0)) >> spare_bits<T> << spare_bits<T>;
+// What is flipped in a value, at the top of a word, to make its key or the float that is reflected.
+template <class Op, class T> __device__ constexpr u32 flips() {
+  if constexpr (is_float<T>) return same<Op, Max> ? 0 : sign_bit;
+  else return ((is_signed<T> ? sign_bit : 0) ^ (same<Op, Max> ? ~0u : 0)) >> spare_bits<T> << spare_bits<T>;
+}
+
+// Here NaNs differ by their payloads.
+template <class Op, class T> __device__ __forceinline__ u32 raw_key_of(T value) {
+  if constexpr (is_integer<T>) return u32(value) << spare_bits<T> ^ flips<Op, T>();
+  else return reflect_positive<T>(bits_as<u32>(value) << spare_bits<T> ^ flips<Op, T>());
+}
+
+template <class T> constexpr u32 nan_key = (sign_bit | infinity_bits<T>) + (1u << spare_bits<T>);
+
+template <class T> __device__ __forceinline__ u32 with_one_nan(u32 raw_key) {
+  return is_float<T> ? ::min(raw_key, nan_key<T>) : raw_key;
+}
 
 template <class Op, class T> __device__ __forceinline__ u32 key_of(T value) {
-  if constexpr (is_integer<T>) {
-    return u32(value) << spare_bits<T> ^ integer_flips<Op, T>;
+  return with_one_nan<T>(raw_key_of<Op>(value));
+}
+
+// For a float, an instruction less: min.NaN changes no number, and gives the canonical NaN for any other.
+template <class Op, class T> __device__ __forceinline__ u32 quick_key_of(T value) {
+  if constexpr (same<T, float> && has_redux) {
+    asm("min.NaN.f32 %0, %0, 0f7f800000;" : "+f"(value));
+    return raw_key_of<Op>(value);
   } else {
-    float plain;  // x * 1 + -0 changes no number, and makes every NaN the same. PTX keeps denormals.
-    asm("fma.rn.f32 %0, %1, %2, 0f80000000;" : "=f"(plain) : "f"(as_float(value)), "f"(same<Op, Max> ? 1.0f : -1.0f));
-    return reflect_positive(__float_as_uint(plain));
+    return key_of<Op>(value);
   }
 }
 
 template <class Op, class T> __device__ __forceinline__ T value_of(u32 key) {
-  if constexpr (is_integer<T>) return T((key ^ integer_flips<Op, T>) >> spare_bits<T>);
-  else return rounded_to<T>(__uint_as_float(reflect_positive(key) ^ (same<Op, Max> ? 0 : sign_bit)));
+  if constexpr (is_integer<T>) return T((key ^ flips<Op, T>()) >> spare_bits<T>);
+  else return bits_as<T>((reflect_positive<T>(key) ^ flips<Op, T>()) >> spare_bits<T>);
 }
 
 // ---- Two values ----------------------------------------------------------------------------------
@@ -98,7 +116,7 @@ template <class T> struct Contest {
 
 template <class Op, int Width, class T> __device__ __forceinline__ Contest<T> contest(T value) {
   if constexpr (has_key<T>) {
-    const u32 key = key_of<Op>(value), least = reduce_integer<Min, Width>(key);
+    const u32 key = quick_key_of<Op>(value), least = reduce_integer<Min, Width>(key);
     return {value_of<Op, T>(least), key == least};
   } else {
     const T best = warp_reduce<Op, Width>(value);
@@ -137,7 +155,7 @@ template <class Op, int Width, class T> __device__ __forceinline__ Indexed<T> ar
   if constexpr (!accepts<Op, Width, T>()) {
     return {value, 0};
   } else if constexpr (has_key<T> && spare_bits<T> > 0) {
-    const u32 least = reduce_integer<Min, Width>((key_of<Op>(value) & ~31u) | place_in_group<Width>());
+    const u32 least = reduce_integer<Min, Width>(key_of<Op>(value) | place_in_group<Width>());
     return {value_of<Op, T>(least & ~31u), int(least & 31)};
   } else if constexpr (is_integer<T> || is_float<T>) {
     const auto [best, is_level] = contest<Op, Width>(value);

@@ -290,6 +290,9 @@ template <class Op, int Width, class T> ASV_CUDA_INLINE T reduce_integer(T value
 
 // ---- Float minimum and maximum, as integer keys --------------------------------------------------
 
+// Of a float of up to 32 bits, at the top of a word.
+template <class T> constexpr u32 infinity_bits = same<T, __half> ? 0x7c000000u : 0x7f800000u;
+
 // Flipping a negative float's other bits gives a signed integer in the same order. It is its own inverse.
 template <class Key> ASV_CUDA_INLINE Key flip_negative(Key bits) {
   auto words = split(bits);
@@ -311,26 +314,9 @@ template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) 
   return rounded_to<T>(best);
 }
 #else
-// A 16-bit value fills both halves of the word, and a maximum is the minimum of the negated values.
-// x * 1 + -0 changes no number, but turns every NaN into the positive one whose key is the largest.
-template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) {
-  constexpr u32 one = same<T, __half> ? 0x3c003c00u : 0x3f803f80u, signs = 0x80008000u;
-  constexpr u32 factor = same<Op, Min> ? one : one ^ signs;
-  int word;
-  if constexpr (same<T, __half>) {
-    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.f16x2 %0, both, %2, %3;}"
-        : "=r"(word) : "h"(bits_as<short>(value)), "r"(factor), "r"(signs));
-  } else {
-    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.bf16x2 %0, both, %2, %3;}"
-        : "=r"(word) : "h"(bits_as<short>(value)), "r"(factor), "r"(signs));
-  }
-  const int least = redux<Min>(flip_negative(word));
-  // The low half flips back, and is negated again for Max, in one instruction.
-  return bits_as<T>(least ^ (least >> 31) ^ (same<Op, Min> ? 0 : 0x8000));
-}
-
 // A float's key is its bits, subtracted from infinity's if it is negative (for Max: positive). That orders
 // the numbers, and wraps the NaNs of that sign round to join the others, last. It is its own inverse.
+// So the order does not depend on a NaN's bits, which PTX leaves open for the result of arithmetic.
 // The integer ALU limits this path, so the subtraction is a multiply-add, which runs on another pipe.
 // Its operands are in memory, or the compiler would see through them and move it back.
 static __constant__ int reflection[2] = {-1, 0x7f800000};
@@ -349,6 +335,29 @@ template <class Op> ASV_CUDA_INLINE int reflect(int bits) {
 template <class Op> ASV_CUDA_INLINE float extreme_of_narrow_float(float value) {
   const int key = reflect<Op>(__float_as_int(value));
   return __int_as_float(reflect<Op>(same<Op, Min> ? redux<Min>(key) : int(redux<Min>(u32(key)))));
+}
+
+// A 16-bit value fills both halves of the word, and a maximum is the minimum of the negated values.
+// The high half is reflected as a float is, which puts a NaN last whatever the product made of its bits.
+// The low half is flipped as by flip_negative, and brings the value back.
+template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) {
+  constexpr u32 one = same<T, __half> ? 0x3c003c00u : 0x3f803f80u, signs = 0x80008000u;
+  constexpr u32 factor = same<Op, Min> ? one : one ^ signs;
+  u32 word, key;
+  if constexpr (same<T, __half>) {
+    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.f16x2 %0, both, %2, %3;}"
+        : "=r"(word) : "h"(bits_as<short>(value)), "r"(factor), "r"(signs));
+  } else {
+    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.bf16x2 %0, both, %2, %3;}"
+        : "=r"(word) : "h"(bits_as<short>(value)), "r"(factor), "r"(signs));
+  }
+  // The reflected word if it is negative. A predicate would come later than this mask does.
+  asm("lop3.b32 %0, %1, %2, %3, 0xca;"
+      : "=r"(key) : "r"(int(word) >> 31), "r"(word * reflection[0] + (infinity_bits<T> + 0x17fff)), "r"(word));
+  // The sign is set from the low half's, and negated again for Max, in the instruction that flips the rest.
+  asm("{.reg .b32 sign; prmt.b32 sign, %1, 0, 0x9999; lop3.b32 %0, %1, sign, 0x7fff, %2;}"
+      : "=r"(word) : "r"(redux<Min>(int(key))), "n"(same<Op, Min> ? 0x6c : 0x39));
+  return bits_as<T>(word);
 }
 #endif
 
