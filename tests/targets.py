@@ -12,10 +12,13 @@ CASES = [("Sum", dtype) for dtype in ("I64", "F16", "BF16", "C32", "CB32", "F64"
 CASES += [("Min", "F32"), ("Max", "F16"), ("Min", "BF16"), ("Max", "F64"), ("Min", "F128")]
 OTHERS = """
 #include "block_reduce.cuh"
-#include "warp_top_k.cuh"
+#include "router.cuh"
 template <class T> __global__ void others(T* x) {
   using namespace asv_cuda;
   x[threadIdx.x] = block_reduce<Max, 64>(warp_argmin(warp_top_k<2>(x[threadIdx.x]).value).value);
+}
+__global__ void routers(const __nv_bfloat16* x, const __half* y, int* out) {
+  *out = asv_cuda::softmax_router<1, 16, 1>(x).expert + asv_cuda::softmax_router<1, 16, 1>(y).expert;
 }"""
 AS_IN_PYTORCH = tuple(
     f"-D__CUDA_NO_{what}__"

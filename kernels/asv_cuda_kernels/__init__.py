@@ -19,8 +19,8 @@ WARP_REDUCE_CASES = frozenset(
 )
 """Each (operator, type, width) of `asv_cuda::warp_reduce<Op, Width>(value)` in warp_reduce.cuh."""
 
-FUNCTIONS = frozenset({"warp_argmax", "warp_top_k", "block_reduce"})
-"""The other headers, each of which is named for its main function."""
+FUNCTIONS = frozenset({"warp_argmax", "warp_top_k", "block_reduce", "row_top_k", "router"})
+"""The other headers, each of which is named for what it computes."""
 
 EMPTY_KERNELS = {0: "empty_0", 3: "empty_3", 16: "empty_16", 64: "empty_64"}
 """The kernels in launch.cu, by their number of arguments."""

@@ -1,7 +1,7 @@
-// One argmin, argmax, top k or block reduction of each row of an array.
+// One argmin, argmax, top k, routing or block reduction of each row of an array.
 #include "block_reduce.cuh"
 #include "reduce_once.cuh"
-#include "warp_top_k.cuh"
+#include "router.cuh"
 
 using namespace asv_cuda;
 
@@ -26,6 +26,15 @@ template <class T, class Index> __device__ void put(Indexed<T, Index> result, T*
     for (int i = 0; i < N; ++i)                                                                      \
       mine[i] = in[(THREAD - place) * N + (is_blocked ? N * place + i : width * i + place)];         \
     put(warp_top_k<K, width, Layout>(mine), values, indices);                                        \
+  }
+
+#define ROW(name, T, width, K, columns) \
+  KERNEL(name, T) { put(row_top_k<K, columns, width>(in + THREAD / width * columns), values, indices); }
+
+#define ROUTER(name, T, width, columns, ...)                                                         \
+  extern "C" __global__ void name(const types::T* in, const float* bias, Route* routes) {            \
+    const types::T* logits = in + THREAD / width * columns;                                          \
+    routes[THREAD] = __VA_ARGS__;                                                                    \
   }
 
 // Several in a row, while the warps are held up by different amounts. Each takes the next array.

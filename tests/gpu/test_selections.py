@@ -1,4 +1,4 @@
-"""warp_argmin, warp_argmax and warp_top_k against exact references, on both paths."""
+"""warp_argmin, warp_argmax, warp_top_k and row_top_k against exact references, on both paths."""
 
 import functools
 
@@ -20,7 +20,11 @@ OWN_INDICES = {"I32": (32, -(2**31), 2**31 - 1), "I64": (32, -(2**63), 2**63 - 1
 # The width, K, the values a lane, and the layout.
 SHAPES = [(32, 8, 1, "Blocked"), (32, 8, 8, "Blocked"), (32, 32, 3, "Striped"), (8, 8, 8, "Blocked")]
 MORE_SHAPES = [(32, 32, 1, "Blocked"), (32, 8, 2, "Striped"), (32, 5, 32, "Blocked"), (16, 1, 7, "Blocked")]
-MORE_SHAPES += [(4, 4, 13, "Striped"), (1, 1, 5, "Blocked"), (2, 2, 1, "Blocked")]
+MORE_SHAPES += [(4, 4, 13, "Striped"), (1, 1, 5, "Blocked"), (2, 2, 1, "Blocked"), (16, 5, 3, "Blocked")]
+# The width, K and the columns: rows that are read at once, in each size of load, and rows that go by chunks.
+ROW_SHAPES = [(32, 8, 256), (8, 8, 64), (32, 6, 160), (4, 4, 60), (16, 2, 96), (1, 1, 16)]
+ROW_SHAPES += [(8, 8, 256), (8, 8, 128), (8, 6, 160), (16, 8, 384), (32, 32, 1024), (32, 10, 4096)]
+NARROW_FLOATS = ["F16", "BF16", "F32"]
 
 
 def shapes(dtype):
@@ -34,6 +38,7 @@ def name(*call):
 @functools.cache
 def catalogue(path, arch):
     calls = [("TOP", dtype, *shape) for dtype in ORDERED for shape in shapes(dtype)]
+    calls += [("ROW", dtype, *shape) for dtype in NARROW_FLOATS for shape in ROW_SHAPES]
     for op, dtype in ((op, dtype) for op in ("min", "max") for dtype in ORDERED):
         calls += [("ARG", op, dtype, width) for width in WIDTHS]
         calls += [("ARG_OF", op, dtype, width, index) for index, (width, *_) in OWN_INDICES.items()]
@@ -80,11 +85,11 @@ def test_argmin_and_argmax_give_the_best_value_with_the_lowest_index(path, dtype
 def top_rows(dtype, length):
     """The hard warps end to end, the same drawn with repeats, and for floats the near ties of each kind."""
     raw, chance = hard_bytes(dtype), np.random.default_rng(length)
-    flat = raw.reshape(-1, raw.shape[-1])
+    flat, count = raw.reshape(-1, raw.shape[-1]), 512 if length <= 256 else 64
     rows = [flat[: len(flat) // (32 * length) * 32 * length].reshape(-1, length, flat.shape[-1])]
-    rows.append(raw[chance.integers(len(raw), size=(512, 1)), chance.integers(32, size=(512, length))])
+    rows.append(raw[chance.integers(len(raw), size=(count, 1)), chance.integers(32, size=(count, length))])
     if dtype in FLOATS:
-        plain = chance.standard_normal((512, length), np.float32)
+        plain = chance.standard_normal((count, length), np.float32)
         widened = (plain.view(np.uint32) & 0xFFFF0000).view(np.float32)
         # Somewhere in each row, a value that is a few last bits from one of the best.
         near, each = plain.copy(), np.arange(len(plain))
@@ -93,16 +98,35 @@ def top_rows(dtype, length):
         near[each, chance.integers(length, size=len(plain))] = (model.view(np.int32) + nudges).view(
             np.float32
         )
-        rows += [FORMATS[dtype].encode(kind[..., None]) for kind in (plain, widened, near, np.sort(plain))]
+        # All of a row within a few, or a few thousand, last bits of one value.
+        spreads = chance.choice([4, 300, 30_000], (len(plain), 1))
+        crowded = (
+            plain[:, :1].view(np.int32) + chance.integers(spreads, size=plain.shape, dtype=np.int32)
+        ).view(np.float32)
+        # Fewer numbers than picks, among minus infinities and NaNs of both signs.
+        lowest = np.array([0xFF800000, 0xFFC00000, 0x7FC00000, 0x7FFFFFFF], np.uint32).view(np.float32)
+        lacking = np.where(chance.random(plain.shape) * length < 4, plain, chance.choice(lowest, plain.shape))
+        kinds = plain, widened, near, np.sort(plain), crowded, lacking
+        rows += [FORMATS[dtype].encode(kind[..., None]) for kind in kinds]
     return np.concatenate(rows)
+
+
+def assert_start_of_stable_sort(path, call, length):
+    _, dtype, width, k, *_ = call
+    rows = top_rows(dtype, length)
+    best = np.argsort(ranks(dtype, rows, "max"), axis=1, kind="stable")[:, np.minimum(range(width), k - 1)]
+    assert_picks(dtype, call, launch(path, call, width, rows), rows, best, best)
 
 
 @pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize("dtype", ORDERED)
 def test_top_k_is_the_start_of_a_stable_sort(path, dtype):
-    for width, k, each, layout in shapes(dtype):
-        call, rows = ("TOP", dtype, width, k, each, layout), top_rows(dtype, width * each)
-        best = np.argsort(ranks(dtype, rows, "max"), axis=1, kind="stable")[
-            :, np.minimum(range(width), k - 1)
-        ]
-        assert_picks(dtype, call, launch(path, call, width, rows), rows, best, best)
+    for width, k, share, layout in shapes(dtype):
+        assert_start_of_stable_sort(path, ("TOP", dtype, width, k, share, layout), width * share)
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("dtype", NARROW_FLOATS)
+def test_top_k_of_a_row_in_memory_is_too(path, dtype):
+    for width, k, columns in ROW_SHAPES:
+        assert_start_of_stable_sort(path, ("ROW", dtype, width, k, columns), columns)

@@ -92,16 +92,21 @@ def test_the_cupy_example(tmp_path):
 
 
 @pytest.mark.needs("nvcc")
-@pytest.mark.parametrize(("example", "printed"), [("total", "500500\n"), ("router", "41 7\n63 0\n5\n")])
+@pytest.mark.parametrize(
+    ("example", "printed"),
+    [
+        ("total", "500500\n"),
+        ("router", "41 7\n63 0\n5\n"),
+        ("moe_router", "expert 153, weight 0.514\nexpert 200, weight 0.114\n"),
+    ],
+)
 def test_the_nvcc_examples(tmp_path, example, printed):
     expect(run(["nvcc", "-arch=native", f"-I{ROOT / PACKAGE}", ROOT / f"examples/{example}.cu"], tmp_path), 0)
     assert expect(run(["./a.out"], tmp_path), 0) == printed
 
 
 def test_a_wrong_whole_kernel_has_no_time(real):
-    real.edit(
-        f"{PACKAGE}/warp_top_k.cuh", "place_in_group<Width>() >= k, mine", "place_in_group<Width>() > k, mine"
-    )
+    real.edit(f"{PACKAGE}/warp_top_k.cuh", "setp.lt.xor.u32", "setp.gt.xor.u32")
     real.edit(
         f"{PACKAGE}/block_reduce.cuh",
         "if (thread == 0) result = word;",
