@@ -38,8 +38,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 # Needs a GPU, and compute-sanitizer from the CUDA toolkit.
+SANITIZED := $(addprefix tests/gpu/test_,header.py selections.py router.py block_reduce.py)
 sanitize: install
 	for tool in memcheck synccheck racecheck; do \
-		compute-sanitizer --tool $$tool --error-exitcode 1 $(BIN)/python -m pytest -q -k "not traps" \
-			tests/gpu/test_header.py tests/gpu/test_selections.py tests/gpu/test_block_reduce.py || exit; \
+		UNDER_SANITIZER=1 compute-sanitizer --tool $$tool --target-processes all --error-exitcode 1 \
+			$(BIN)/python -m pytest -q -n auto --maxprocesses 8 -k "not traps" $(SANITIZED) || exit; \
 	done
