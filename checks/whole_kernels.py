@@ -1,66 +1,108 @@
-"""Is the way that the suite writes each whole kernel the fastest of those that we know, for CUB and for us?
+"""Does the suite give each whole kernel its fastest way, for us and for each peer? And how far is the limit?
 
-Prints the time of every way, in microseconds. The last column is on 256 MB of rows, which do not fit in L2.
+It times each of the suite's ways, and those that differ from it in one respect. The limit is the time of a
+kernel that only reads and writes as many bytes. Times are in microseconds.
 """
 
+import functools
 import itertools
-from collections.abc import Iterator
+from pathlib import Path
 
+import numpy as np
+
+from asv_cuda import Skip, check
+from asv_cuda.api.traced import quick_gpu_time
 from asv_cuda.measuring import device
+from asv_cuda.toolchain.catalogue import Catalogue
 from benchmarks._whole.tasks import LOADS, TASKS
 from benchmarks._whole.timing import Timed
 from benchmarks._whole.ways import BLOCK, WAYS, Way, catalogue
 
 from . import run
 
-_LANES = 32, 16, 8
-_RESIDENT = 4, 6, 8
-_MOST_A_LANE = 16
-_BEYOND_L2 = 2**26  # floats
 _AS_FAST = 1.03
+_MOST_A_LANE = 16
 _ARGMAX = ["CubPairs", "CubVote"]
 _BLOCK = ["CubWarpReductions", "CubRaking", "CubCommutative"]
-_TOP = ["CubScan<CubPairs>", "CubScan<CubVote>", "CubSorted", "CubMergeSort"]
-_CUB = {
-    "argmax": _ARGMAX,
-    "block_max": [*_BLOCK, "CubOneBarrier"],
-    "top_8_of_64": _TOP,
-    "top_8_of_256": _TOP,
-    "softmax": ["CubWarp"],
-    "row_argmax": _ARGMAX,
-    "row_max": _BLOCK,
-}
+_CUB = {"argmax": _ARGMAX, "row_argmax": _ARGMAX, "block_max": [*_BLOCK, "CubOneBarrier"], "row_max": _BLOCK}
+_CUB_TOP = ["CubScan<CubPairs>", "CubScan<CubVote>", "CubSorted", "CubMergeSort"]
 
 
-def ways(impl: str, kernel: str) -> Iterator[Way]:
-    """Each side may give a row fewer lanes, take two rows, or use fewer registers, if the kernel allows."""
-    lanes = [BLOCK] if kernel.endswith("_max") else [32] if kernel.endswith("argmax") else _LANES
-    rows = (1, 2) if kernel.startswith("top") else (1,)
-    resident = _RESIDENT if kernel.startswith("top") else _RESIDENT[:1]  # The others need few registers.
-    for each in itertools.product(_CUB[kernel] if impl == "cub" else ["Tuned"], lanes, rows, resident):
-        way = Way(kernel, *each)
-        if len(lanes) == 1 or TASKS[kernel].columns * way.rows <= _MOST_A_LANE * way.lanes:
-            yield way
+def other_steps(impl: str, way: Way) -> list[str]:
+    task = TASKS[way.kernel]
+    if impl == "flashinfer":
+        return ["FlashInfer", "FlashInferPrefilter"]
+    if impl == "tuned":
+        return ["Tuned", "TunedRows"] if task.function == "top_8" else []
+    if way.steps == "CubPacked":
+        return ["AsFloats<CubSorted>"]
+    return _CUB_TOP if task.selects else _CUB.get(task.function, [])
 
 
-def check() -> bool:
-    is_fastest = True
-    print(f"{'kernel, steps, lanes, rows, resident':44}", *(f"{each:>8}" for each in (*LOADS, "256 MB")))
-    for (kernel, task), impl in itertools.product(TASKS.items(), ("tuned", "cub")):
-        counts = [task.rows[load] for load in LOADS] + [_BEYOND_L2 // task.columns] * kernel.startswith("top")
-        compiled, seconds = catalogue(every := list(ways(impl, kernel)), device.arch()), {}
-        for way in every:
-            seconds[way] = [
-                Timed.of_kernel(task, n, way, compiled.kernel(way.name)).seconds() for n in counts
+def neighbours(impl: str, way: Way) -> list[Way]:
+    task = TASKS[way.kernel]
+    choices: dict[str, list[str] | list[int]] = {"steps": other_steps(impl, way)}
+    if impl != "flashinfer" and (task.selects or task.function == "softmax"):
+        choices["lanes"] = [8, 16, 32]
+    if task.selects:
+        choices |= {"rows": [1, 2, 4], "resident": [4, 6, 8], "threads": [64, 128, BLOCK]}
+    changed = [way._replace(**{name: value}) for name, values in choices.items() for value in values]  # type: ignore[arg-type]
+    fits = [
+        other for other in changed if other.steps == "TunedRows" or task.columns <= _MOST_A_LANE * other.lanes
+    ]
+    return list(dict.fromkeys([way, *(fits if "lanes" in choices else changed)]))
+
+
+def limit(read: int, written: int) -> float:
+    """The best of several launch shapes."""
+    source, target = device.filled(read, np.uint8, 0xFF), device.filled(-(-written // 16) * 16, np.uint8)
+    times = []
+    for loads, threads in itertools.product((1, 2, 4, 8), (64, 256, 512)):
+        if read % (in_block := 16 * loads * threads) == 0:
+            kernel = device.kernel(Path(__file__).with_name("traffic.cu"), f"traffic_{loads}")
+            arguments = source, target, np.uint32(target.size // 16)
+            launch = functools.partial(kernel, (read // in_block,), (threads,), arguments)
+            times.append(quick_gpu_time(launch, lambda: check(target[-16:], 0xFF)).seconds)
+    return min(times)
+
+
+def catalogues() -> dict[str, Catalogue]:
+    found = {}
+    for impl in ("tuned", "flashinfer", "cub"):
+        ways = [other for way in WAYS[impl].values() for other in neighbours(impl, way)]
+        try:
+            found[impl] = catalogue(impl, ways, device.arch())
+        except Skip as reason:
+            print(f"Without {impl}: {reason}.")
+    return found
+
+
+def holds() -> bool:
+    compiled, faster = catalogues(), []
+    print(f"{'':24}", *(f"{title:>10}" for title in ("limit", *compiled)))
+    for load, (kernel, task) in itertools.product(LOADS, TASKS.items()):
+        cells = []
+        for impl, kernels in compiled.items():
+            if not (chosen := WAYS[impl].get((kernel, load))):
+                cells.append("")
+                continue
+            seconds = {}
+            for way in neighbours(impl, chosen):
+                timed = Timed.of_kernel(
+                    task, task.rows[load], way, kernels.kernel(way.name, compiled.values())
+                )
+                seconds[way] = timed.seconds()
+            cells.append(f"{1e6 * seconds[chosen]:.2f}")
+            faster += [
+                f"For {load}, {way.name} takes {1e6 * time:.2f}, and {chosen.name} {cells[-1]}."
+                for way, time in seconds.items()
+                if _AS_FAST * time < seconds[chosen]
             ]
-            print(f"{way.name:44}", *(f"{1e6 * each:8.2f}" for each in seconds[way]))
-        for load, chosen in enumerate(WAYS[impl][kernel, each] for each in LOADS):
-            best = min(every, key=lambda way: seconds[way][load])
-            if seconds[chosen][load] > _AS_FAST * seconds[best][load]:
-                is_fastest = False
-                print(f"For {LOADS[load]}, {best.name} is faster than {chosen.name}.")
-    return is_fastest
+        cells.insert(0, f"{1e6 * limit(*timed.moved_bytes):.2f}")
+        print(f"{kernel:19}{load:5}", *(f"{cell:>10}" for cell in cells), flush=True)
+    print(*faster, sep="\n")
+    return not faster
 
 
 if __name__ == "__main__":
-    run(check)
+    run(holds)

@@ -148,6 +148,10 @@ REFUSALS = {
     "warp_top_k<4>(Affine())": "needs an operator+",
     "warp_top_k<9, 8>(1)": "K must be from 1 to the width",
     "warp_top_k<0>(1)": "K must be from 1 to the width",
+    'row_top_k<2, 64>(+"row")': "must be of float",
+    "softmax_router<8, 100>((float*)8)": "a multiple of the width",
+    "sigmoid_router<8, 96, 3, 1>((float*)8, nullptr)": "must divide the width",
+    "sigmoid_router<8, 32, 8, 1>((float*)8, nullptr)": "must hold K experts",
     "block_reduce<Min>(float4())": "needs an operator+",
     "block_reduce<Sum, 16>(1)": "32 to 1,024 threads",
     "block_reduce(Counted(), Keep())": "trivially copyable",
@@ -162,7 +166,9 @@ struct Keep { template <class T> __device__ T operator()(T, T); };
 def test_what_cannot_be_reduced_is_refused_with_one_message():
     folders = ROOT / "kernels/asv_cuda_kernels", ROOT / "tests/gpu"
     for call, message in REFUSALS.items():
-        source = f'#include "other_types.cu"\n{COUNTED}\n__global__ void k() {{ {call}; }}'
+        source = (
+            f'#include "other_types.cu"\n#include "router.cuh"\n{COUNTED}\n__global__ void k() {{ {call}; }}'
+        )
         with pytest.raises(CompileError, match=re.escape(message)) as refusal:
             Unit(source, "sm_90", folders).cubin()
         assert str(refusal.value).count("error:") == 1, refusal.value
@@ -198,5 +204,5 @@ def test_the_headers_are_usable_from_nvcc_once_copied(tmp_path, example, copied)
 
 
 def test_our_whole_kernels_do_not_spill():
-    compiled = ways.catalogue(ours := ways.WAYS["tuned"].values(), "sm_90")
+    compiled = ways.catalogue("tuned", ours := ways.WAYS["tuned"].values(), "sm_90")
     assert not [way for way in ours if compiled.kernel(way.name).code.spills]

@@ -7,7 +7,7 @@
 #include <cub/warp/warp_merge_sort.cuh>
 
 #include "cub_peer.cuh"
-#include "kernels.cuh"
+#include "selecting.cuh"
 
 namespace whole {
 
@@ -54,7 +54,7 @@ struct CubVote {
 // ---- top k ---------------------------------------------------------------------------------------
 
 struct Greater {
-  __device__ bool operator()(float a, float b) const { return a > b; }
+  template <class T> __device__ bool operator()(T a, T b) const { return a > b; }
 };
 
 template <int Lanes, int N> __device__ __forceinline__ void number(int (&columns)[N]) {
@@ -111,6 +111,34 @@ struct CubSorted {
   }
 };
 
+// A BF16 and its column share a word, so that a round is one maximum of integers.
+struct CubPacked {
+  template <int K, int Lanes, int N> static __device__ Picked<BF16> top_k(BF16 (&x)[N]) {
+    const int place = threadIdx.x % Lanes;
+    const auto ordered = [](int bits) { return bits ^ (bits >> 31 & 0x7fff0000); };
+    int keys[N], mine = 0;
+    cub::NullType none[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) keys[i] = ordered(__bfloat16_as_ushort(x[i]) << 16 | (0xffff - place * N - i));
+    cub::StableOddEvenSort(keys, none, Greater{});
+#pragma unroll
+    for (int k = 0; k < K; ++k) {
+      int best = peer::reduce<peer::max, Lanes, block>(keys[0]);
+#if __CUDA_ARCH__ >= 800
+      if constexpr (Lanes < 32)  // A whole warp's is a redux, which every lane gets.
+#endif
+        best = from_lane<Lanes>(best);
+      if (place == k) mine = best;
+      if (keys[0] == best) {
+#pragma unroll
+        for (int i = 1; i < N; ++i) keys[i - 1] = keys[i];
+        keys[N - 1] = cuda::std::numeric_limits<int>::min();
+      }
+    }
+    return {__ushort_as_bfloat16(ordered(mine) >> 16), 0xffff - (mine & 0xffff)};
+  }
+};
+
 struct CubMergeSort {
   template <int K, int Lanes, int N> static __device__ Pick top_k(float (&x)[N]) {
     using Sort = cub::WarpMergeSort<float, N, Lanes, int>;
@@ -126,6 +154,17 @@ struct CubMergeSort {
       if (place % N == i) mine = pick;
     }
     return mine;
+  }
+};
+
+// For a way that takes only floats.
+template <class Way> struct AsFloats {
+  template <int K, int Lanes, class T, int N> static __device__ Picked<T> top_k(T (&x)[N]) {
+    float floats[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) floats[i] = x[i];
+    const Pick pick = Way::template top_k<K, Lanes>(floats);
+    return {T(pick.value), pick.index};
   }
 };
 

@@ -2,37 +2,43 @@
 // An edit here needs a new version of the series.
 #pragma once
 
+#include <cuda_bf16.h>
+
 namespace whole {
 
-constexpr int block = 256, steps = 256;
+constexpr int block = 256, steps = 256;  // A kernel that selects may have a smaller block.
 
-struct Pick {
-  float value;
+using BF16 = __nv_bfloat16;
+
+template <class T> struct Picked {
+  T value;
   int index;
 };
+using Pick = Picked<float>;
 
-struct Arrays {
-  const float* __restrict__ rows;
-  float* __restrict__ values;
+template <class T = float, class Value = T> struct Arrays {
+  const T* __restrict__ rows;
+  Value* __restrict__ values;
   int* __restrict__ indices;
+  const float* __restrict__ bias;
 };
 
-// N neighbouring floats, in the widest accesses that fit.
-template <int N> struct alignas(N < 4 ? 4 * N : 16) Run {
-  float at[N];
+// N neighbouring values, in the widest accesses that fit.
+template <int N, class T = float> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Run {
+  T at[N];
 };
 
-template <int N> __device__ __forceinline__ Run<N> load(const float* rows, unsigned run) {
-  return reinterpret_cast<const Run<N>*>(rows)[run];
+template <int N, class T> __device__ __forceinline__ Run<N, T> load(const T* rows, unsigned run) {
+  return reinterpret_cast<const Run<N, T>*>(rows)[run];
 }
 
 // A group of lanes takes `Rows` rows, one after another. This numbers the lanes of them all.
-template <int Rows> __device__ __forceinline__ unsigned thread_at(int turn) {
-  return (blockIdx.x * Rows + turn) * block + threadIdx.x;
+template <int Rows, int Threads = block> __device__ __forceinline__ unsigned thread_at(int turn) {
+  return (blockIdx.x * Rows + turn) * Threads + threadIdx.x;
 }
 
 // A greedy choice, as a scheduler makes: a warp picks the best of its 32 scores, which is then halved.
-template <class Way> __device__ __forceinline__ void argmax(Arrays arrays) {
+template <class Way> __device__ __forceinline__ void argmax(Arrays<> arrays) {
   const unsigned thread = thread_at<1>(0), lane = threadIdx.x % 32;
   float score = arrays.rows[thread];
   unsigned picks = 0;
@@ -46,7 +52,7 @@ template <class Way> __device__ __forceinline__ void argmax(Arrays arrays) {
 }
 
 // The same with a block's 256 scores, by their maximum alone.
-template <class Way> __device__ __forceinline__ void block_max(Arrays arrays) {
+template <class Way> __device__ __forceinline__ void block_max(Arrays<> arrays) {
   float score = arrays.rows[thread_at<1>(0)], total = 0;
 #pragma unroll 8
   for (int step = 0; step < steps; ++step) {
@@ -57,23 +63,7 @@ template <class Way> __device__ __forceinline__ void block_max(Arrays arrays) {
   if (threadIdx.x == block - 1) arrays.values[blockIdx.x] = total;
 }
 
-// The router of a mixture of experts: the eight best scores of each row, in order, with their columns.
-template <class Way, int Columns, int Lanes, int Rows> __device__ __forceinline__ void top_8(Arrays arrays) {
-  Run<Columns / Lanes> scores[Rows];
-#pragma unroll
-  for (int turn = 0; turn < Rows; ++turn) scores[turn] = load<Columns / Lanes>(arrays.rows, thread_at<Rows>(turn));
-#pragma unroll
-  for (int turn = 0; turn < Rows; ++turn) {
-    const Pick pick = Way::template top_k<8, Lanes>(scores[turn].at);
-    const unsigned place = threadIdx.x % Lanes, at = thread_at<Rows>(turn) / Lanes * 8 + place;
-    if (place < 8) {
-      arrays.values[at] = pick.value;
-      arrays.indices[at] = pick.index;
-    }
-  }
-}
-
-template <class Way, int Columns, int Lanes> __device__ __forceinline__ void softmax(Arrays arrays) {
+template <class Way, int Columns, int Lanes> __device__ __forceinline__ void softmax(Arrays<> arrays) {
   constexpr int runs = Columns / Lanes / 4;
   const unsigned first = thread_at<1>(0) / Lanes * (Columns / 4) + threadIdx.x % Lanes;
   Run<4> x[runs];
@@ -93,7 +83,7 @@ template <class Way, int Columns, int Lanes> __device__ __forceinline__ void sof
 }
 
 // These two read each long row once, so a full GPU waits for its memory.
-template <class Way, int Columns> __device__ __forceinline__ void row_argmax(Arrays arrays) {
+template <class Way, int Columns> __device__ __forceinline__ void row_argmax(Arrays<> arrays) {
   const unsigned row = thread_at<1>(0) / 32, lane = threadIdx.x % 32;
   Pick best;
 #pragma unroll
@@ -110,7 +100,7 @@ template <class Way, int Columns> __device__ __forceinline__ void row_argmax(Arr
   }
 }
 
-template <class Way, int Columns> __device__ __forceinline__ void row_max(Arrays arrays) {
+template <class Way, int Columns> __device__ __forceinline__ void row_max(Arrays<> arrays) {
   float top;
 #pragma unroll
   for (int run = 0; run < Columns / 4; run += block) {
@@ -124,9 +114,10 @@ template <class Way, int Columns> __device__ __forceinline__ void row_max(Arrays
 
 }  // namespace whole
 
-#define WHOLE_KERNEL(name, resident, ...)                                                      \
-  extern "C" __global__ __launch_bounds__(whole::block, resident) void name(                   \
-      const float* __restrict__ rows, float* __restrict__ values, int* __restrict__ indices) { \
-    using namespace whole;                                                                     \
-    __VA_ARGS__({rows, values, indices});                                                      \
+#define WHOLE_KERNEL(name, threads, resident, T, Value, ...)                                           \
+  extern "C" __global__ __launch_bounds__(threads, resident * whole::block / threads) void name(       \
+      const T* __restrict__ rows, Value* __restrict__ values, int* __restrict__ indices,               \
+      const float* __restrict__ bias) {                                                                \
+    using namespace whole;                                                                             \
+    __VA_ARGS__({rows, values, indices, bias});                                                        \
   }

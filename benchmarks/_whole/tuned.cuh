@@ -2,7 +2,7 @@
 #pragma once
 
 #include "block_reduce.cuh"
-#include "kernels.cuh"
+#include "selecting.cuh"
 #include "warp_top_k.cuh"
 
 namespace whole {
@@ -16,7 +16,7 @@ struct Tuned {
     return {value, index};
   }
 
-  template <int K, int Lanes, int N> static __device__ Pick top_k(float (&x)[N]) {
+  template <int K, int Lanes, class T, int N> static __device__ Picked<T> top_k(T (&x)[N]) {
     const auto [value, index] = asv_cuda::warp_top_k<K, Lanes>(x);
     return {value, index};
   }
