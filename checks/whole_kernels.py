@@ -20,7 +20,7 @@ from benchmarks._whole.ways import BLOCK, WAYS, Way, catalogue
 
 from . import run
 
-_AS_FAST = 1.03
+_AS_FAST, _ROUNDS = 1.03, 3
 _MOST_A_LANE = 16
 _ARGMAX = ["CubPairs", "CubVote"]
 _BLOCK = ["CubWarpReductions", "CubRaking", "CubCommutative"]
@@ -86,19 +86,20 @@ def holds() -> bool:
             if not (chosen := WAYS[impl].get((kernel, load))):
                 cells.append("")
                 continue
-            seconds = {}
-            for way in neighbours(impl, chosen):
-                timed = Timed.of_kernel(
-                    task, task.rows[load], way, kernels.kernel(way.name, compiled.values())
-                )
-                seconds[way] = timed.seconds()
+            timed = {
+                way: Timed.of_kernel(task, task.rows[load], way, kernels.kernel(way.name, compiled.values()))
+                for way in neighbours(impl, chosen)
+            }
+            rounds = [[case.seconds() for case in timed.values()] for _ in range(_ROUNDS)]
+            seconds = dict(zip(timed, np.median(rounds, axis=0), strict=True))
+            moved_bytes = timed[chosen].moved_bytes
             cells.append(f"{1e6 * seconds[chosen]:.2f}")
             faster += [
                 f"For {load}, {way.name} takes {1e6 * time:.2f}, and {chosen.name} {cells[-1]}."
                 for way, time in seconds.items()
                 if _AS_FAST * time < seconds[chosen]
             ]
-        cells.insert(0, f"{1e6 * limit(*timed.moved_bytes):.2f}")
+        cells.insert(0, f"{1e6 * limit(*moved_bytes):.2f}")
         print(f"{kernel:19}{load:5}", *(f"{cell:>10}" for cell in cells), flush=True)
     print(*faster, sep="\n")
     return not faster

@@ -51,7 +51,7 @@ def logits_for(shape):
     dtype, _, _, experts, *_ = shape
     chance = np.random.default_rng(experts)
     logits = chance.standard_normal((TOKENS, experts)) * chance.choice([0.3, 1, 2], (TOKENS, 1))
-    logits[::2] = np.round(4 * logits[::2]) / 4
+    logits[::2] = np.round(4 * logits[::2]) / 4 + 0.0  # no -0, which NumPy sorts level with +0
     logits[np.arange(0, TOKENS, 5), chance.integers(experts, size=len(logits[::5]))] = np.nan
     return FORMATS[dtype].decode(FORMATS[dtype].encode(logits[..., None]))[..., 0].astype(np.float64)
 
