@@ -6,7 +6,7 @@ import pytest
 
 import needs
 from asv_cuda.machine import driver
-from projects import ASV, REPORTER, ROOT, TOY_SUITE, Project, expect, run, without_driver
+from projects import REPORTER, ROOT, TOY_SUITE, Project, expect, run, without_driver
 
 _HELD = "asv-cuda/skips"
 
@@ -82,10 +82,8 @@ def environment(tmp_path_factory):
     """An environment that asv has made, with no commit installed."""
     project = Project.create(tmp_path_factory.mktemp("environment"))
     project.commit()
-    done = run([*ASV, "setup"], project.path)  # Its status is 1 even where it succeeds.
-    made = next(project.path.glob(".asv/env/*/asv-env-info.json"), None)
-    assert made, done.stdout
-    return made.parent
+    project.asv("setup")
+    return next(project.path.glob(".asv/env/*/asv-env-info.json")).parent
 
 
 def _copy_environment(environment, target):

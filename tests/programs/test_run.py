@@ -142,7 +142,6 @@ def test_the_commits_own_package_is_imported_and_never_the_working_trees(reposit
     env = pretend_gpu | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
     assert repository.gate("--run", "python train.py", status=1, env=env)["blamed"]
 
-    repository.write("benchmarks/__init__.py", "")
     suite = """
         import asv_cuda, mine
         @asv_cuda.series(unit="things", version="1", limit=None)

@@ -4,6 +4,7 @@ asv is imported only where it is used, so that a comparison of programs does not
 """
 
 import copy
+import functools
 import importlib.metadata
 import os
 from collections.abc import Sequence
@@ -62,9 +63,7 @@ class Project:
         with configuration.as_problems("asv.conf.json cannot be used"):
             self._repo = get_repo(conf)
             self._repo.pull()
-            envs = self._environments(conf)
-            self.environment_count = len(envs)
-            self.environment: str = envs[place].name
+            self.environment_count = len(self._environments(conf))
         self.repository = Path(self._repo._path).resolve()
         self.configuration = configuration.path_of(conf)
         self.settings = configuration.GateSettings.of(vars(conf))
@@ -72,6 +71,19 @@ class Project:
         """The working tree's."""
         self.keeps_suite = self.suite.is_relative_to(self.repository)
         """False where the benchmarks have a repository of their own."""
+
+    @functools.cached_property
+    def environment(self) -> str:
+        """Its name. The environment is made to find that out."""
+        with configuration.as_problems("asv.conf.json cannot be used"):
+            return self._environments(self._conf)[self._place].name
+
+    def has_suite(self, commits: Sequence[str]) -> bool:
+        """Whether the working tree has benchmarks, or any of the commits."""
+        own = (f"{commit}:{self.committed(commit).suite / '__init__.py'}" for commit in commits)
+        return (self.suite / "__init__.py").is_file() or (
+            self.keeps_suite and any(git.ask(self.repository, "rev-parse", "--verify", name) for name in own)
+        )
 
     def install(self, commit: str, lane: int, commands: dict[str, Any] | None = None) -> Checkout:
         """Commits that must be installed at the same time need a lane each."""

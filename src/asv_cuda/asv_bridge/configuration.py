@@ -92,6 +92,11 @@ def read(path: Path | None = None, warn: Callable[[str], object] = print_warning
     return settings
 
 
+def has_only_a_program(conf: Any) -> bool:
+    """Whether it has a "program", and no benchmarks beside it. A project's own `benchmarks/` is no suite."""
+    return bool(getattr(conf, "program", None)) and not Path(conf.benchmark_dir, "__init__.py").is_file()
+
+
 def _import(plugin: str) -> None:
     from asv.plugin_manager import plugin_manager
 

@@ -52,7 +52,8 @@ class Interpreter:
             return cls(suite, workspace, env._executable, environ, env._default_benchmark_timeout)
         python, suite = env.find_executable("python"), suite.resolve()
         if view := workspace.view:
-            if name or (view.tree in suite.parents and not suite.is_relative_to(workspace.root)):
+            is_in_tree = view.tree in suite.parents and not suite.is_relative_to(workspace.root)
+            if name or (is_in_tree and (suite / "__init__.py").is_file()):
                 suite = view.show_suite(suite, str(name or suite.relative_to(view.tree)))
             else:
                 view.refresh()

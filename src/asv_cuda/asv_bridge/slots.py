@@ -13,7 +13,7 @@ from asv.environment import Environment, ExistingEnvironment
 from filelock import FileLock, Timeout
 
 from .. import git
-from . import workspaces
+from . import configuration, workspaces
 
 _held: dict[tuple[Path, int], tuple[str, FileLock]] = {}
 
@@ -58,6 +58,9 @@ def apply() -> None:
         env._lane = getattr(conf, "lane", 0)
         env._tree = Path(conf.repo).resolve() if Path(conf.repo, ".git").exists() else None
         construct(env, conf, *args)
+        if configuration.has_only_a_program(conf):  # It has its own build. asv's default would make a wheel.
+            for name in ("_build_command", "_install_command", "_uninstall_command"):
+                setattr(env, name, getattr(env, name) or [])
         commit = env.installed_commit_hash
         if commit and not (git.is_at(Path(env._build_root), commit) and workspaces.is_built(env, commit)):
             env._set_installed_commit_hash(None)

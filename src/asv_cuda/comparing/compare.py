@@ -154,8 +154,11 @@ def _prepare(
     finding_gpu = background.submit(lambda: None if options.static_only else gpus.measured())
     parts = []
     if project := options.project:
-        report.environment = project.environment
-        parts.append(suites.prepare(project, base, head, options.scope, report.warnings))
+        if (base.recipe or head.recipe) and not project.has_suite([str(base.commit), str(head.commit)]):
+            parts.append([Prepared([], {}, None)] * 2)
+        else:
+            report.environment = project.environment
+            parts.append(suites.prepare(project, base, head, options.scope, report.warnings))
     report.gpu = gpu.name if (gpu := finding_gpu.result()) else NO_GPU
     if base.recipe or head.recipe:
         has_suite = any(source.cases for part in parts for side in part for source in side.sources)

@@ -133,6 +133,8 @@ def prepare(
     shared, name, working = project.suite, None, _digest(project.suite)
     if new.suite and new.digest and working != new.digest and working in (None, old.digest):
         shared, name = new.suite, new.suite_name
+    elif working is None and head.recipe and old.suite and old.digest:  # The branch keeps only the program.
+        shared, name = old.suite, old.suite_name
     elif working is None:
         raise Problem(f'{shared} has no __init__.py. Check "benchmark_dir" in asv.conf.json.')
     elif project.keeps_suite and working not in (old.digest, new.digest):

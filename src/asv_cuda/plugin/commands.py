@@ -33,7 +33,8 @@ def _guarded(run: Callable[..., Any]) -> Callable[..., Any]:
         try:
             trimming.limit()
             configuration.read(conf.path)
-            return run(conf, args, **options)
+            result = run(conf, args, **options)
+            return 0 if isinstance(result, list) else result  # `asv setup` would exit with its environments.
         except (MachineFault, OSError) as fault:
             log.error(str(fault))
             return _NO_VERDICT

@@ -12,6 +12,7 @@ from asv import util
 from asv.benchmarks import Benchmarks
 from asv.console import log
 
+from ..asv_bridge import configuration
 from ..asv_bridge.benchmarks import entry_of
 from ..benchmark import ROUNDS
 from ..errors import ForeignCode, Problem, ProgramFailure
@@ -143,7 +144,8 @@ def apply() -> None:
         # With `--python=same`, asv has no repository, and its only commit is None.
         _command.repository = Path(getattr(repo, "_path", ".")).resolve()
         _command.recipe = Recipe.saved_in(vars(conf))
-        found = stock(conf, repo, environments, commits, check)
+        has_suite = not configuration.has_only_a_program(conf)
+        found = stock(conf, repo, environments, commits, check) if has_suite else []
         if not (recipe := _command.recipe):
             return found
         if not gpus.measured() and not all(command.values for command in recipe.commands):

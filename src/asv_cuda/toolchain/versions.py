@@ -6,7 +6,6 @@ import importlib.util
 import json
 import re
 import runpy
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -48,11 +47,19 @@ def runtime_headers(environment: Mapping[str, str]) -> str | None:
 
 def libraries() -> dict[str, str]:
     """Those that name an environment. One more would cut every stored line of history."""
-    return {"cupy": cupy(), "nvrtc": nvrtc.version(), "cccl": headers.cccl().version}
+    return {name: version() for name, version in _LIBRARIES.items()}
 
+
+def installed_libraries() -> dict[str, str]:
+    """Those of them that are there. A program, or a benchmark of asv's own kinds, needs none."""
+    found = {}
+    for name, version in _LIBRARIES.items():
+        with contextlib.suppress(Problem):
+            found[name] = version()
+    return found
+
+
+_LIBRARIES = {"cupy": cupy, "nvrtc": nvrtc.version, "cccl": lambda: headers.cccl().version}
 
 if __name__ == "__main__":
-    try:
-        print(json.dumps(libraries()))
-    except Problem as problem:
-        sys.exit(str(problem))
+    print(json.dumps(installed_libraries()))
