@@ -43,7 +43,7 @@ def test_an_empty_suite_is_named_as_the_cause(cli, tmp_path):
 @without_driver
 def test_with_no_driver_each_command_says_so(cli):
     report = cli("doctor")
-    assert "Can measure machine code." in report
+    assert "Can measure a benchmark's machine code." in report
     assert "Cannot measure device functions (needs GPU)." in report
     assert cli("measure", "-b", "launch").count("Nothing was timed") == 1
     for command in ("latency", "calibrate"):
@@ -66,6 +66,8 @@ def test_an_installed_copy_measures_its_own_kernels_with_its_own_suite(tmp_path,
     output = expect(run(["site/bin/asv-cuda", "measure", "-b", "spills.*F32.*sm_90"], tmp_path, installed), 0)
     assert "Skipped 6 cases: this commit has been told not to list that reduction." in output
     assert "min_F32" in output
-    assert "Can measure machine code." in expect(run(["site/bin/asv-cuda", "doctor"], tmp_path, installed), 0)
+    assert "Can measure a benchmark's machine code." in expect(
+        run(["site/bin/asv-cuda", "doctor"], tmp_path, installed), 0
+    )
     shipped = {path.name for path in (tmp_path / "site").rglob("*")}
     assert {path.name for path in project.path.glob("[sbk]*/**/*.c*")} <= shipped

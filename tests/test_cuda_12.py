@@ -66,7 +66,7 @@ def test_cuptis_records_are_as_we_read_them_in_cuda_12(cu12):
 
 @pytest.mark.needs("cc")
 def test_cuptis_records_are_as_we_read_them_in_the_installed_cuda_and_a_slip_would_show():
-    include = Path(cupti.library()._name).parents[1] / "include"
+    include = Path(cupti.path()).parents[1] / "include"
     assert "CUpti_ActivityKernel9" in cupti_layout.check(include)
     with pytest.raises(AssertionError, match=r"CUpti_ActivityKernel9\.start"):
         cupti_layout.check(include, [("Kernel", {"start": (24, 8)})])

@@ -68,7 +68,7 @@ def test_a_cache_that_cannot_be_written_is_one_fault(tmp_path):
     said = report(tmp_path, 1, {"ASV_CUDA_CACHE": str(tmp_path / "file/cache")})
     assert said.count("FAULT") == 1
     assert "set ASV_CUDA_CACHE" in said
-    assert "Cannot measure machine code (needs cache)." in said
+    assert "Cannot measure a benchmark's machine code (needs cache)." in said
 
 
 @without_driver

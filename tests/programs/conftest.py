@@ -22,9 +22,7 @@ def pretend_gpu(tmp_path_factory):
     """The environment in which a program's `import pretend` launches made-up kernels, and they are traced."""
     folder, here = tmp_path_factory.mktemp("gpu"), Path(__file__).parent
     rename = "-DnvmlDeviceGetComputeRunningProcesses_v3=unused"
-    includes = (
-        f"-I{each}" for each in (Path(cupti.library()._name).parents[1] / "include", headers.folders()[1])
-    )
+    includes = (f"-I{each}" for each in (Path(cupti.path()).parents[1] / "include", headers.folders()[1]))
     expect(run(["cc", "-c", "-fPIC", rename, ROOT / "tests/pretend_driver.c"], folder), 0)
     sources = "pretend_driver.o", here / "pretend_cupti.c"
     expect(

@@ -3,6 +3,7 @@
 
 #include <cupti_activity.h>
 #include <cupti_driver_cbid.h>
+#include <cupti_version.h>
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +99,7 @@ void pretend_profiler(void) { take = drop; }
 void pretend_loss(void) { dropped = 1; }
 void pretend_stuck(int is) { is_stuck = is; }
 
+CUptiResult cuptiGetVersion(uint32_t *version) { return *version = CUPTI_API_VERSION, 0; }
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc function, void *user) { return on_event = function, 0; }
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain, CUpti_CallbackId id) { return 0; }
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {

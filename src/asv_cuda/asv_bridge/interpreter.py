@@ -18,6 +18,7 @@ from typing import IO, Any, NamedTuple
 from ..errors import MACHINE_ERRNOS, MachineFault, Problem
 from ..model import Case, Cause, Missing, Outcome, Series, Value
 from ..processes import Child
+from ..toolchain import versions
 from ..workspace.record import Record
 from ..workspace.workspace import Run, Workspace
 from .benchmarks import series_of
@@ -96,7 +97,7 @@ class Interpreter:
         for each in found["broken"].values():
             if each["kind"] == MachineFault.__name__ or each["errno"] in MACHINE_ERRNOS:
                 raise MachineFault(each["cause"].splitlines()[-1])
-        causes = {name: each["cause"] for name, each in found["broken"].items()}
+        causes = {name: versions.with_cure(each["cause"]) for name, each in found["broken"].items()}
         return Listing([series_of(each) for each in found["benchmarks"]], causes)
 
     def series(self) -> list[Series]:

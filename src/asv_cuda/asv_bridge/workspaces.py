@@ -70,7 +70,9 @@ def _isolated(env: Any, commit: str, fixed: tuple[Path, ...] = ()) -> Workspace:
     root, state = Path(env._build_root).resolve(), Path(env._path).resolve()
     view = View(env._tree, root, state / "view", fixed) if env._tree else None
     borrowed = python.import_paths(sys.path) if env.tool_name == "cuda" else ()
-    installed = copies.installed(copies.names_of(root), env._tree or root, borrowed)
+    installed = copies.installed(
+        copies.names_of(root), env._tree or root, borrowed, copies.companions_of(root)
+    )
     return Workspace(root, state, dict, view, Audit(root, commit, state, view, installed))
 
 

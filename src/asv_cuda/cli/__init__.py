@@ -9,6 +9,7 @@ import typer
 from .. import git
 from ..errors import Problem
 from ..toolchain import trimming
+from ..workspace import python
 
 _MODULES = {
     "measure": "measure",
@@ -56,6 +57,7 @@ def _app(arguments: list[str]) -> typer.Typer:
 def main() -> None:
     try:
         git.leave_hook()
+        python.leave_tool()
         _app(sys.argv[1:])()
     except (Problem, OSError) as problem:
         sys.exit(f"asv-cuda: {problem}")

@@ -98,7 +98,7 @@ def _of_suite(
         lambda: [Side(Suite(interpreter).sources(cases)) for _ in range(2)],
         cases,
         processes,
-        versions.libraries(),
+        versions.installed_libraries() if folder else versions.libraries(),
     )
 
 

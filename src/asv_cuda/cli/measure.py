@@ -62,7 +62,7 @@ def _of_program(recipe: Recipe, bench: list[str] | None, rounds: int) -> _Measur
 
 
 def _of_suite(folder: Path | None, bench: list[str] | None, rounds: int, all_gpus: bool) -> _Measured:
-    libraries = versions.libraries()
+    libraries = versions.installed_libraries() if folder else versions.libraries()
     visible = gpus.visible()
     interpreter = finding.interpreter(folder)
     chosen = finding.cases(interpreter, bench)

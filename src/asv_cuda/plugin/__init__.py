@@ -12,8 +12,10 @@ def setup() -> None:
     # Imported only now, since the install command lives in this package too, and must start quickly.
     from .. import git
     from ..asv_bridge import slots, workspaces
+    from ..workspace import python
 
     git.leave_hook()
+    python.leave_tool()
     slots.apply()
     workspaces.apply()
     importlib.import_module(f"{__name__}.environment")  # asv finds the type once its class exists

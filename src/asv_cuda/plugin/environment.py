@@ -1,6 +1,6 @@
 """The `cuda` environment type: a virtualenv that borrows the host's packages, so it needs no network.
 
-Its name holds the versions of CuPy, NVRTC and CCCL that it really imports, so each set has its own results.
+Its name holds the versions of any CuPy, NVRTC and CCCL that it imports, so each set has its own results.
 """
 
 import json

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import importlib.util
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from ..model import Case, Cause, Missing, Outcome, Series, Terms, Value
 from ..scheduler.source import Source, Turns
 from ..subjects.recipe import Recipe
 from ..subjects.subject import Subject
+from ..toolchain import nvrtc
 from ..workspace import builds
 
 if TYPE_CHECKING:
@@ -144,8 +146,13 @@ def apply() -> None:
         # With `--python=same`, asv has no repository, and its only commit is None.
         _command.repository = Path(getattr(repo, "_path", ".")).resolve()
         _command.recipe = Recipe.saved_in(vars(conf))
-        has_suite = not configuration.has_only_a_program(conf)
-        found = stock(conf, repo, environments, commits, check) if has_suite else []
+        try:
+            has_suite = not configuration.has_only_a_program(conf)
+            found = stock(conf, repo, environments, commits, check) if has_suite else []
+        except util.UserError as error:
+            if importlib.util.find_spec("cupy"):
+                raise
+            raise util.UserError(f"{error}\nDo the benchmarks need CuPy? {nvrtc.INSTALL}") from None
         if not (recipe := _command.recipe):
             return found
         if not gpus.measured() and not all(command.values for command in recipe.commands):

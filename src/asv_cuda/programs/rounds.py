@@ -29,8 +29,6 @@ from .traces.profile import Profile
 from .turns import Turns
 
 _Failure = ProgramFailure | ForeignCode
-_SAVED_CHOICES = "*.best_config", "*.autotune.json"
-"""Inductor's and Triton's. A noisy choice that a side kept would be the same in every sample."""
 _MOST_BACKGROUND_LOAD = 0.4  # cores
 
 
@@ -275,8 +273,7 @@ class Rounds:
 
     def _forget_choices(self) -> None:
         for program in self.programs:
-            for path in [path for pattern in _SAVED_CHOICES for path in program.caches.rglob(pattern)]:
-                path.unlink()
+            program.workspace.forget_choices()
 
 
 @functools.cache

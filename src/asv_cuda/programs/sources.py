@@ -156,6 +156,7 @@ class _Report(_Run):
         stale = report.exists() and report.stat().st_mtime_ns
         # Its processes cannot be counted, so only its start is watched.
         self._conditions = [Lookout(self._gpu).conditions] if self._gpu else []
+        workspace.forget_choices()
         accesses = workspace.run(command.text, self.program.timeout, self._purpose)
         self._purpose = Run.REPEAT
         if report.exists() and report.stat().st_mtime_ns == stale:

@@ -119,7 +119,7 @@ def _typed(name: str, value: Any) -> Any:
     if name in _LISTS:
         listed, wanted = [value] if isinstance(value, str) else value, "a list of texts"
         if isinstance(listed, list) and all(isinstance(item, str) for item in listed):
-            return tuple(listed)
+            return tuple(map(_with_pairs_joined, listed))
     elif name in _NUMBERS:
         wanted = "a number, with no quotes"
         if type(value) in (int, float):
@@ -131,8 +131,13 @@ def _typed(name: str, value: Any) -> Any:
     else:
         wanted = "one command, in quotes"
         if isinstance(value, str):
-            return value
+            return _with_pairs_joined(value)
     raise Problem(f'"{name}" of "{KEY}" in asv.conf.json is {value!r:.80}. Write {wanted}.')
+
+
+def _with_pairs_joined(text: str) -> str:
+    """JSON writes an emoji as two surrogates, which json5 leaves apart before its release 0.18."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def _program(command: str) -> str:

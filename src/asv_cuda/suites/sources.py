@@ -108,6 +108,7 @@ class _AsvScript(_SuiteSource):
 
     def _take(self, case: Case, core: int | None, cache: Path | None) -> Turns:
         yield from ()
+        self._suite.interpreter.workspace.forget_choices()
         return self._suite.interpreter.run_stock(case, self._attributes, cache, self._suite.purpose(case))
 
 
@@ -139,6 +140,7 @@ class _Worker(_SuiteSource):
             self._seen = None
         if process:
             process.close()
+            self._suite.interpreter.workspace.forget_choices()
 
     def release(self) -> None:
         self._spares.close()

@@ -17,6 +17,7 @@ from ..errors import MACHINE_ERRNOS, DeviceHang, MachineFault, NoTrace, Problem,
 from ..machine import driver, watch
 from ..measuring import notes, settings, turns
 from ..model import Cause, Detail
+from ..toolchain import versions
 
 _FRAMES = 4
 _USED_BY_TIMERS = "asv_cuda.api", "numpy.ma", "numpy.random"
@@ -28,7 +29,10 @@ def _reason(error: Exception) -> str:
         return str(error) or "the benchmark skips it"
     if type(error).__name__ in ("CUDARuntimeError", "CUDADriverError"):
         return f"The GPU reported {error}. If a kernel is at fault, compute-sanitizer finds the line."
-    return "".join(traceback.format_exception(error, limit=-_FRAMES)).strip()  # A bug in the code measured.
+    printed = "".join(
+        traceback.format_exception(error, limit=-_FRAMES)
+    ).strip()  # A bug in the code measured.
+    return versions.with_cure(printed)
 
 
 def _failure(error: Exception) -> _Message:

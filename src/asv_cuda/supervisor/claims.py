@@ -12,6 +12,7 @@ _MADE_FOR_SHARING = (
     b".lock/",
     b"/cuda-uvmfd-",
     b"/dev/shm/cuda",
+    os.path.realpath(os.environb.get(b"UV_CACHE_DIR") or b"/.cache/uv") + b"/",
 )
 _UNIX, _INTERNET = 1, (2, 10)
 

@@ -38,7 +38,7 @@ def cccl() -> Cccl:
             number = int(re.findall(rb"#define CUB_VERSION (\d+)", header.read_bytes())[0])
             found.append(Cccl((number // 100_000, number // 100 % 1000, number % 100), folder))
     if not found:
-        raise Problem("The CCCL headers are missing. Run `pip install nvidia-cuda-cccl`.")
+        raise Problem(f"The CCCL headers are missing. {nvrtc.INSTALL}")
     return max(found, key=lambda candidate: candidate.release)
 
 

@@ -10,9 +10,13 @@ from typing import Any
 from .. import processes
 from ..errors import CompileError, MachineFault
 
-INSTALL = 'Install the extra that fits the driver: "asv-cuda[cu13]" from 580 on, "asv-cuda[cu12]" before.'
+INSTALL = (
+    'Install asv-cuda with an extra, beside what your benchmarks import: "asv-cuda[cu13]", or '
+    '"asv-cuda[cu12]" for a driver before 580 or beside a PyTorch or JAX for CUDA 12.'
+)
 _DEADLINE = 300
 _REJECTED = 3
+_FIRST_WITH_CACHE = 12, 9
 
 
 @functools.cache
@@ -52,7 +56,8 @@ def _api() -> Any:
 
 def _compile(source: str, options: Sequence[str]) -> Any:
     api = _api()
-    options = [*options, "--no-cache"]  # Its own cache would start the driver, and we could not vouch for it.
+    if api.nvrtcVersion()[1:] >= _FIRST_WITH_CACHE:
+        options = [*options, "--no-cache"]  # It would start the driver, and we could not vouch for it.
     _, program = api.nvrtcCreateProgram(source.encode(), b"unit.cu", 0, [], [])
     (status,) = api.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
     if status:

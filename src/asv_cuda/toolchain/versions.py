@@ -21,6 +21,11 @@ def cupy() -> str:
     return runpy.run_path(str(Path(spec.origin).with_name("_version.py")))["__version__"]
 
 
+def with_cure(failure: str) -> str:
+    """A benchmark's traceback, and what to install if it lacks CuPy."""
+    return f"{failure}\n{nvrtc.INSTALL}" if "No module named 'cupy'" in failure else failure
+
+
 def major(version: str) -> int:
     return int(version.partition(".")[0])
 

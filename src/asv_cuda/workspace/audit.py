@@ -80,6 +80,8 @@ class Audit:
             return reason
         if name := self.installed.owner_of(path):
             return f"from the {name} that you have installed, {_SAME} {_OWN_INSTALL}"
+        if name := self.installed.companion_with(path):
+            return f"GPU code from the {name} that you have installed, {_SAME} Uninstall it."
         if is_in(path, *self.installed.editable) and not is_installed(path):
             return f"from another clone that you have installed, {_SAME} {_OWN_INSTALL}"
         reason = None if is_build else self.outputs.objection(path, access)

@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,13 +20,15 @@ from ..subjects import snapshot
 from ..subjects.recipe import Recipe
 from ..subjects.subject import Subject
 from ..toolchain import cache, trimming
-from . import checkout, copies, inputs, python
+from . import checkout, copies, inputs, local_environments, python
 from .audit import Audit
 from .inputs import Inputs
+from .python import Python
 from .view import View
 from .workspace import Run, Workspace
 
 _DEADLINE, _DAY = 2 * 3600, 24 * 3600
+_UVS_ENVIRONMENT = "UV_PROJECT_ENVIRONMENT"
 
 
 def as_it_is(recipe: Recipe) -> Subject:
@@ -49,8 +51,10 @@ def built(subject: Subject, *, anew: bool = False) -> Iterator[Workspace]:
         return
     files = git.paths(repository, "ls-tree", "-r", "--name-only", "--full-tree", commit)
     has_python = any(name.endswith((".py", "pyproject.toml")) for name in files) or "pip " in (build or "")
+    local = local_environments.find(repository)
+    pythons = [python.host(), *local.values()] if has_python or local else []
     is_at_one_path = bool(build) and _has_sccache(build or "") and processes.can_mount()
-    key = cache.key(str(repository), commit, build, has_python and python.host(), is_at_one_path, _machine())
+    key = cache.key(str(repository), commit, build, pythons, is_at_one_path, _machine())
     with _claimed(key) as state:
         try:
             root = state / "source" / repository.name
@@ -60,14 +64,19 @@ def built(subject: Subject, *, anew: bool = False) -> Iterator[Workspace]:
                 checkout.check_out(repository, commit, root)
                 if subject.is_uncommitted:
                     _age_new_files(root)
-                if has_python:
-                    python.create_environment(state / "python")
-            workspace = _workspace(repository, commit, root, state)
+                if pythons:
+                    python.create_environment(state / "python", python.host())
+                local_environments.provide(
+                    local_environments.used_by(build or "", local), root, state / "python"
+                )
+            workspace = _workspace(repository, commit, root, state, pythons)
             if workspace.view and is_at_one_path:
                 workspace.view.alias = state.parent / "mount-point" / repository.name
                 workspace.view.alias.mkdir(parents=True, exist_ok=True)
             if not read:
-                (read := _build(workspace, build, deadline)).save(state / trimming.BUILT)
+                read = _build(workspace, build, deadline)
+                local_environments.provide(local, root, state / "python")
+                read.save(state / trimming.BUILT)
             assert workspace.audit
             workspace.audit.outputs.of_build = read.outputs
             yield workspace
@@ -78,16 +87,23 @@ def built(subject: Subject, *, anew: bool = False) -> Iterator[Workspace]:
             trimming.note_use(state)
 
 
-def _workspace(repository: Path, commit: str, root: Path, state: Path) -> Workspace:
+def _workspace(
+    repository: Path, commit: str, root: Path, state: Path, pythons: Sequence[Python]
+) -> Workspace:
     environment = state / "python"
     installed = copies.Installed()
-    if environment.exists():
-        installed = copies.installed(copies.names_of(root), repository, python.host()[1])
+    if pythons:
+        borrowed = tuple(dict.fromkeys(path for lender in pythons for path in lender.paths))
+        installed = copies.installed(copies.names_of(root), repository, borrowed, copies.companions_of(root))
 
     def environ(usual: Mapping[str, str]) -> Mapping[str, str]:
-        if not environment.exists():
+        if not pythons:
             return usual
         packages, active = python.packages_in(root, installed.modules), python.activated(environment, usual)
+        if "VIRTUAL_ENV" not in usual and (root / local_environments.USUAL).exists():
+            del active["VIRTUAL_ENV"]  # uv then takes the checkout's, as it takes the working tree's.
+        if active.get(_UVS_ENVIRONMENT, "").startswith("/"):  # uv would install each commit into the user's.
+            active[_UVS_ENVIRONMENT] = str(environment)
         return python.importing(
             active, packages, root, tree=repository, environment=environment, adds_environment=True
         )

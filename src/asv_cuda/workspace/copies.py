@@ -38,22 +38,39 @@ class Installed:
     editable: list[Path] = field(default_factory=list)
     """The other clones from which editable installs import."""
 
+    companions: dict[str, str] = field(default_factory=dict)
+    """As `files`, for the other distributions that the repository makes. Only their GPU code counts."""
+
     def owner_of(self, path: str) -> str | None:
         while self.files and path and path not in self.files:
             path = path.rpartition("/")[0]
         return self.files.get(path)
 
+    def companion_with(self, path: str) -> str | None:
+        return self.companions[path] if path in self.companions and has_gpu_code(Path(path)) else None
+
 
 def names_of(checkout: Path) -> frozenset[str]:
     """Of the project, and of its packages."""
-    names = set(python.packages_in(checkout))
-    with contextlib.suppress(OSError, ValueError, KeyError):  # If that matters, the build says so.
-        names.add(tomllib.loads((checkout / "pyproject.toml").read_text("utf-8-sig"))["project"]["name"])
+    names = *python.packages_in(checkout), *_declared(checkout / "pyproject.toml")
     return frozenset(map(canonicalize_name, names))
 
 
+def companions_of(checkout: Path) -> frozenset[str]:
+    """The distributions that its subfolders make, such as one of its kernels compiled ahead of time."""
+    files = git.paths(checkout, "ls-files", "*/pyproject.toml")
+    return frozenset(canonicalize_name(name) for file in files for name in _declared(checkout / file))
+
+
+def _declared(pyproject: Path) -> Iterator[str]:
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # If that matters, the build says so.
+        yield str(tomllib.loads(pyproject.read_text("utf-8-sig"))["project"]["name"])
+
+
 @functools.cache
-def installed(names: frozenset[str], tree: Path, import_paths: tuple[str, ...]) -> Installed:
+def installed(
+    names: frozenset[str], tree: Path, import_paths: tuple[str, ...], companions: frozenset[str]
+) -> Installed:
     found = Installed()
     entries = ((folder, entry) for folder in import_paths for entry in os.listdir(folder))
     for metadata in (Path(folder, entry) for folder, entry in entries if entry.endswith(_METADATA)):
@@ -62,6 +79,8 @@ def installed(names: frozenset[str], tree: Path, import_paths: tuple[str, ...]) 
         source = Path(unquote(urlparse(origin["url"]).path)).resolve() if "dir_info" in origin else None
         is_from_tree = source and source.is_relative_to(tree) and git.ask(tree, "ls-files", str(source))
         if not (canonicalize_name(name) in names or is_from_tree):
+            for path in contents(metadata) if canonicalize_name(name) in companions else ():
+                found.companions[str((metadata.parent / path).resolve())] = name
             continue
         found.modules.add(name.lower())
         if source and origin["dir_info"].get("editable"):

@@ -21,8 +21,8 @@ _OF_SESSION = re.compile(
     r"|COLUMNS|LINES|WINDOWID|DISPLAY|HOSTNAME|INVOCATION_ID|JOURNAL_STREAM|SHLVL|OLDPWD"
 )
 """The variables that name a terminal, a login or a CI job. They count only if the build's files name them."""
-_COMPILER_CACHE = re.compile(r"/\.(cache/)?s?ccache/")
-"""These are keyed by content, so what they hold changes no build."""
+_COMPILER_CACHE = re.compile(r"/\.(cache/)?s?ccache/|/\.cache/uv/")
+"""These, and uv's of packages, are keyed by their sources. So what they hold changes no build."""
 _LARGEST_HASHED, _LARGEST_SCRIPT = 4e6, 1 << 18
 Stamp = list[Any] | str | None
 
@@ -39,7 +39,8 @@ def is_compiler_cache(path: str) -> bool:
 
 @functools.cache
 def _compiler_caches() -> list[str]:
-    return [os.path.realpath(os.environ[name]) for name in ("CCACHE_DIR", "SCCACHE_DIR") if os.getenv(name)]
+    names = "CCACHE_DIR", "SCCACHE_DIR", "UV_CACHE_DIR"
+    return [os.path.realpath(os.environ[name]) for name in names if os.getenv(name)]
 
 
 @dataclass

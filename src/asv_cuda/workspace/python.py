@@ -7,11 +7,13 @@ import shutil
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import processes
 from ..errors import MachineFault
 
 _STARTUP = Path(__file__).with_name("startup")
+_RECEIPTS = "uv-receipt.toml", "pipx_metadata.json"
 _PACKAGE_FOLDERS = "lib", "python/src", "python", "src", "."
 # NVIDIA's libraries are looked for through site.getsitepackages, not sys.path.
 _BORROW = """\
@@ -19,7 +21,9 @@ import os, site, sys
 
 # Without the standard library: an isolated build of pip's drops all that getsitepackages gives.
 KNOWN = set(map(os.path.realpath, sys.path))
-BORROWED = [path for path in {paths!r} if path not in KNOWN]
+# Another Python that is shown this folder has packages of its own.
+IS_OWN = os.path.realpath(__file__).startswith(os.path.realpath(sys.prefix) + "/")
+BORROWED = [path for path in {paths!r} if IS_OWN and path not in KNOWN]
 for path in BORROWED:
     site.addsitedir(path)
 own = site.getsitepackages
@@ -27,12 +31,39 @@ site.getsitepackages = lambda prefixes=None: own(prefixes) + (BORROWED if prefix
 """
 
 
+class Python(NamedTuple):
+    executable: str
+    paths: tuple[str, ...]
+    """The folders that it imports from."""
+
+    @property
+    def prefix(self) -> Path:
+        return Path(self.executable).parents[1].resolve()
+
+
+def leave_tool() -> None:
+    """Take asv-cuda's own environment off the PATH, if it is a tool's. `uvx` puts it before the project's."""
+    if _is_tool():
+        own, folders = Path(sys.prefix, "bin").resolve(), os.get_exec_path()
+        os.environ["PATH"] = os.pathsep.join(folder for folder in folders if Path(folder).resolve() != own)
+
+
+def _is_tool() -> bool:
+    prefix = Path(sys.prefix)
+    return prefix.parent.name.startswith("archive-v") or any((prefix / name).exists() for name in _RECEIPTS)
+
+
 @functools.cache
-def host() -> tuple[str, tuple[str, ...]]:
-    """The Python on the user's PATH, and the folders of its packages."""
-    python = shutil.which("python") or shutil.which("python3") or sys.executable
-    paths = json.loads(_run([python, "-c", "import json, sys; print(json.dumps(sys.path))"]).splitlines()[-1])
-    return python, import_paths(paths)
+def host() -> Python:
+    """The one on the user's PATH. Where there is none, a tool's packages must not stand in."""
+    own = os.path.realpath(sys.executable) if _is_tool() else sys.executable
+    return described(shutil.which("python") or shutil.which("python3") or own)
+
+
+def described(executable: str) -> Python:
+    executable = os.path.abspath(executable)
+    printed = _run([executable, "-c", "import json, sys; print(json.dumps(sys.path))"])
+    return Python(executable, import_paths(json.loads(printed.splitlines()[-1])))
 
 
 def import_paths(paths: Sequence[str]) -> tuple[str, ...]:
@@ -54,11 +85,10 @@ def packages_in(root: Path, modules: Collection[str] = ()) -> dict[str, str]:
     return {name: found[name] for name in found.keys() - {*sys.stdlib_module_names, "test", "asv_cuda"}}
 
 
-def create_environment(folder: Path) -> None:
-    """What a build installs goes here. All else is borrowed from the Python on the user's PATH."""
-    python, paths = host()
-    _run([python, "-m", "venv", "--without-pip", str(folder)])
-    borrow(folder, paths)
+def create_environment(folder: Path, lender: Python) -> None:
+    """What a build installs goes here. All else is borrowed."""
+    _run([lender.executable, "-m", "venv", "--without-pip", str(folder)])
+    borrow(folder, lender.paths)
     add_startup(folder)
 
 

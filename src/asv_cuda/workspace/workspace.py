@@ -27,8 +27,10 @@ COMPILE_CACHES = (
     "CUPY_CACHE_DIR",
     "WARP_CACHE_PATH",
     "NUMBA_CACHE_DIR",
+    "FLASHINFER_WORKSPACE_BASE",
 )
 """Each side gets its own of these. The audit refuses code from any other cache that both sides share."""
+_SAVED_CHOICES = "*.best_config", "*.autotune.json"  # Inductor's and Triton's
 _FULL_DISK = "No space left on device", "Disk quota exceeded"
 _LEAST_ROOM = 1 << 20
 
@@ -114,6 +116,12 @@ class Workspace:
     def compiled_by(self, command: str) -> Path:
         """The folder of what that command compiles while it runs."""
         return self.state / "compiled" / cache.key(command)
+
+    def forget_choices(self) -> None:
+        """Have autotuners choose again. A noisy choice that a side kept would be the same in every sample."""
+        if self.state != self.root:  # Otherwise it has no caches of its own.
+            for path in [path for name in _SAVED_CHOICES for path in self.state.glob(f"compiled/**/{name}")]:
+                path.unlink()
 
     def run(
         self,

@@ -17,22 +17,25 @@ _CHECKS: dict[str, tuple[Callable[[], str], set[str]]] = {
     "CuPy": (tools.cupy_version, set()),
     "headers": (tools.runtime_headers, {"NVRTC"}),
     "CCCL": (lambda: headers.cccl().version, {"headers"}),
-    "CUPTI": (tools.cupti_library, {"NVRTC"}),
+    "CUPTI": (tools.cupti_library, set()),
     "nvdisasm": (disassembly.nvdisasm, set()),
     "C compiler": (tools.c_compiler, {"cache"}),
     "git": (tools.git, set()),
+    "programs' Python": (tools.programs_python, set()),
     "target": (gpu.target, {"GPU", "NVRTC"}),
     "context": (gpu.context, _COMPILING | {"driver", "compute mode", "target"}),
     "clocks": (gpu.clocks, {"context"}),
     "trace": (gpu.trace, {"context", "CUPTI"}),
 }
 _NEEDS = {
-    "machine code": _COMPILING | {"nvdisasm"},
+    "a program, with --run": {"driver", "compute mode", "CUPTI", "C compiler"},
+    "a program's machine code, with --binaries": {"cache", "nvdisasm"},
+    "a benchmark's machine code": _COMPILING | {"nvdisasm"},
     "kernels, and calls from Python": {"context"},
     "calls from C": {"context", "C compiler"},
     "device functions": {"clocks", "nvdisasm"},
     "any call, with gpu_time": {"trace"},
-    "across git history": _COMPILING | {"git"},
+    "across git history": {"cache", "git"},
 }
 
 

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from ... import measuring
@@ -9,6 +10,7 @@ from ...errors import Problem, Skip
 from ...machine import driver
 from ...measuring.trace import cupti
 from ...toolchain import cache, host_c, nvrtc, versions
+from ...workspace import python
 
 
 def cache_folder() -> str:
@@ -18,14 +20,14 @@ def cache_folder() -> str:
 
 
 def nvrtc_version() -> str:
-    version = nvrtc.version()
+    version = _of_extra(nvrtc.version)
     if (cuda := driver.cuda_version()) and versions.major(version) > cuda // 1000:
         raise Problem(f"NVRTC {version} is too new for a driver of CUDA {cuda // 1000}. {nvrtc.INSTALL}")
     return version
 
 
 def cupy_version() -> str:
-    version = versions.cupy()
+    version = _of_extra(versions.cupy)
     builds = sorted({each.name for each in importlib.metadata.distributions() if _is_cupy(each.name)})
     if len(builds) > 1:
         raise Problem(f"{' and '.join(builds)} overwrite each other's files. Uninstall both. {nvrtc.INSTALL}")
@@ -56,6 +58,17 @@ def git() -> str:
     if not (path := shutil.which("git")):
         raise Skip("asv needs git for history; install it with your package manager")
     return path
+
+
+def programs_python() -> str:
+    return python.host().executable
+
+
+def _of_extra(version: Callable[[], str]) -> str:
+    try:
+        return version()
+    except Problem as problem:
+        raise Skip(f"Only benchmarks need it. {problem}") from None
 
 
 def _is_cupy(name: str | None) -> bool:

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import ctypes
 import functools
+import os
 import struct
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import NoTrace, Problem
+from ...machine import driver
 from ...toolchain import names, nvrtc
 
 # CUpti_ActivityKind
@@ -33,9 +35,11 @@ _COPY_NAMES = dict(zip((1, 2, 9, 3, 4, 10), (*HOST_COPIES, *HOST_COPIES[:2], "co
 """By CUpti_ActivityMemcpyKind. Any other is on the device."""
 _RELEASE, _ON_DEVICE = 2, (3, 5)
 
+FIT = "CUPTI must be no newer than the driver's CUDA, and must know the GPU. Upgrade the older of the two."
 _OLDEST_VERSION = 24  # CUDA 12.6. Before it, a second trace of a CUDA graph crashes.
 _NO_MORE_RECORDS, _HAS_A_SUBSCRIBER, _FORCED = 12, 39, 1
 _BUFFER = 1 << 20
+_WHEEL_FOLDERS = "cu13", "cuda_cupti"
 
 _pointer, _size = ctypes.c_void_p, ctypes.c_size_t
 _filled: list[tuple[int, int]] = []
@@ -203,22 +207,32 @@ def _attach() -> contextlib.ExitStack:
         return attachment.pop_all()
 
 
+def path() -> str:
+    """Of the newest CUPTI that the driver can run: from NVIDIA's wheel, as PyTorch's is, or the system's."""
+    name = "libcupti.so.12" if 0 < driver.cuda_version() < 13000 else "libcupti.so.13"
+    wheels = (Path(root, "nvidia", folder, "lib", name) for root in sys.path for folder in _WHEEL_FOLDERS)
+    return str(next(filter(Path.is_file, wheels), name))
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
-    """The one from NVIDIA's wheel, which PyTorch uses too, or else the system's."""
-    name = f"libcupti.so.{nvrtc.version().partition('.')[0]}"
-    folders = (Path(root, "nvidia", folder, "lib") for root in sys.path for folder in ("cu13", "cuda_cupti"))
-    wheels = [path for folder in folders for path in folder.glob("libcupti.so.*")]
+    """A process cannot use two, so one that PyTorch has loaded comes first."""
     try:
-        found = ctypes.CDLL(str(next((path for path in wheels if path.name == name), name)))
-    except OSError:
-        others = [path.name for path in wheels if path.name != name]
-        cause = f": NVRTC {nvrtc.version()} goes with {name}, and there is {others[0]}" if others else ""
-        raise NoTrace(f"CUPTI is missing{cause}. {nvrtc.INSTALL}") from None
+        found = _loaded() or ctypes.CDLL(path())
+    except OSError as error:
+        raise NoTrace(f"CUPTI cannot be loaded ({error}). Install asv-cuda again.") from None
     version = ctypes.c_uint32()
     if not found.cuptiGetVersion(ctypes.byref(version)) and version.value < _OLDEST_VERSION:
         raise NoTrace(f"{found._name} is older than CUDA 12.6's. {nvrtc.INSTALL}")
     return found
+
+
+def _loaded() -> ctypes.CDLL | None:
+    """JAX loads every version that is installed, so the one that fits the driver is tried first."""
+    for name in (Path(path()).name, "libcupti.so.12"):
+        with contextlib.suppress(OSError):
+            return ctypes.CDLL(name, os.RTLD_NOLOAD)
+    return None
 
 
 def _call(function: str, *args: object) -> None:
@@ -230,7 +244,7 @@ def _check(status: int, what: str, kind: type[Problem] = Problem) -> None:
         name = ctypes.c_char_p()
         library().cuptiGetResultString(status, ctypes.byref(name))
         cause = name.value.decode() if name.value else status
-        raise kind(f"{what} gave {cause}. CUPTI must fit the driver. {nvrtc.INSTALL}")
+        raise kind(f"{what} gave {cause}. {FIT}")
 
 
 @ctypes.CFUNCTYPE(None, _pointer, ctypes.c_int, ctypes.c_int, _pointer)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import MachineFault, NoTrace, Problem, ProgramFailure
-from ...toolchain import nvrtc
+from ...measuring.trace.cupti import FIT
 
 Array = NDArray[Any]
 MOST_LAUNCHES = 50_000_000
@@ -65,7 +65,7 @@ class Process:
         if said["error"]:
             raise NoTrace(
                 f"{who} cannot be traced: {said['error'][0]}. CUPTI serves one client, so run without "
-                f"Nsight or compute-sanitizer. It must also fit the driver. {nvrtc.INSTALL}"
+                f"Nsight or compute-sanitizer. {FIT}"
             )
         if said["context"] and not said["end"]:
             raise ProgramFailure(

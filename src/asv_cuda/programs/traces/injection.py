@@ -24,7 +24,7 @@ def variables(folder: Path, more: Mapping[str, str] | None = None) -> dict[str, 
         "CUDA_INJECTION64_PATH": link,
         "NVTX_INJECTION64_PATH": link,
         "ASV_CUDA_TRACE": str(folder),
-        "ASV_CUDA_CUPTI": cupti.library()._name,
+        "ASV_CUDA_CUPTI": cupti.path(),
         **(more or {}),
     }
     lists = {"LD_PRELOAD": ":".join(libraries), "PYTHONPATH": str(_install_plugin(folder / "python"))}

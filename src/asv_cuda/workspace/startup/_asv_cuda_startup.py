@@ -71,9 +71,13 @@ def _in_checkout(folder: str) -> str:
     return own if is_of_tree and os.path.isdir(own) and not os.path.isdir(folder + "/asv_cuda") else folder
 
 
+def _is_for_this_python(packages: str) -> bool:
+    return packages.split("/")[-2].rstrip("t") == f"python3.{sys.version_info.minor}"
+
+
 if _PLAN:
     for _folder in _PLAN["installed"] if _PLAN["adds_installed"] else ():
-        if _folder not in sys.path:
+        if _folder not in sys.path and _is_for_this_python(_folder):
             sys.path.insert(0, _folder)
             site.addsitedir(_folder)
     sys.path[:] = map(_in_checkout, sys.path)

@@ -115,11 +115,14 @@ EXPORTED void _exit(int status) {
   for (;;) syscall(SYS_exit_group, status);
 }
 
-// A process cannot have two CUPTIs, so one that PyTorch has loaded comes first.
+// A process cannot use two CUPTIs, so one that PyTorch has loaded comes first. JAX loads every version that is
+// installed, so the first to try is the version of $ASV_CUDA_CUPTI, which fits the driver.
 static void* load_cupti(void) {
-  if (!cupti) cupti = dlopen("libcupti.so.13", RTLD_LAZY | RTLD_NOLOAD);
+  const char* ours = getenv("ASV_CUDA_CUPTI");
+  if (!cupti && ours) cupti = dlopen(basename(ours), RTLD_LAZY | RTLD_NOLOAD);
   if (!cupti) cupti = dlopen("libcupti.so.12", RTLD_LAZY | RTLD_NOLOAD);
-  if (!cupti && getenv("ASV_CUDA_CUPTI")) cupti = dlopen(getenv("ASV_CUDA_CUPTI"), RTLD_LAZY);
+  if (!cupti) cupti = dlopen("libcupti.so.13", RTLD_LAZY | RTLD_NOLOAD);
+  if (!cupti && ours) cupti = dlopen(ours, RTLD_LAZY);
   return cupti;
 }
 
