@@ -16,7 +16,6 @@ COMPILE = """
 from pathlib import Path
 import cupy, targets
 from asv_cuda.measuring.chain import build
-from asv_cuda.measuring.trace import cupti
 from asv_cuda.toolchain.unit import Unit
 from benchmarks._reductions import Reduction, header, step
 
@@ -26,7 +25,7 @@ for path in (*Path().glob("src/asv_cuda/measuring/**/*.cu"), *Path().glob("kerne
 for peer in ("cub", "cg"):
     compiled = build.catalogue(header(peer), {"sum": step(Reduction("sum", "F32"), peer)}, "sm_80")
     assert compiled.kernel("sum").code.timed["SHFL"] == 5 * build.UNROLL
-print(Path(cupti.library()._name).name, cupy.cuda.nvrtc.getVersion())
+print("NVRTC", cupy.cuda.nvrtc.getVersion())
 """
 
 
@@ -41,9 +40,9 @@ def cu12(tmp_path_factory):
 
 
 @pytest.mark.needs("index")
-def test_it_compiles_the_header_for_every_target_and_every_kernel_and_loads_cupti(cu12):
+def test_it_compiles_the_header_for_every_target_and_every_kernel(cu12):
     output = expect(run([cu12 / "bin/python", "-c", COMPILE], ROOT, {"PYTHONPATH": str(ROOT / "tests")}), 0)
-    for line in ("chase.cu True", "launch.cu True", "libcupti.so.12 (12, 9)"):
+    for line in ("chase.cu True", "launch.cu True", "NVRTC (12, 9)"):
         assert line in output
 
 
@@ -62,6 +61,12 @@ def test_it_measures_machine_code_and_records_its_versions(cu12, tmp_path):
 def test_cuptis_records_are_as_we_read_them_in_cuda_12(cu12):
     (include,) = cu12.glob("lib/*/site-packages/nvidia/cuda_cupti/include")
     assert {"CUpti_ActivityKernel9", "CUpti_ActivityMemcpy6"} <= cupti_layout.check(include)
+
+
+@pytest.mark.parametrize(("cuda", "major"), [(12080, 12), (13000, 13), (14000, 13), (0, 13)])
+def test_the_driver_chooses_cupti(monkeypatch, cuda, major):
+    monkeypatch.setattr(cupti.driver, "cuda_version", lambda: cuda)
+    assert Path(cupti.path()).name == f"libcupti.so.{major}"
 
 
 @pytest.mark.needs("cc")

@@ -4,8 +4,7 @@ import pytest
 
 from asv_cuda.cli.checkup import tools
 from asv_cuda.errors import Problem
-from asv_cuda.measuring.trace import cupti
-from asv_cuda.toolchain import nvrtc, versions
+from asv_cuda.toolchain import nvrtc
 from projects import ASV_CUDA, ROOT, expect, run, without_driver
 
 GPU = {"PRETEND_GPU": "X1", "PRETEND_DRIVER": "580.1"}
@@ -50,9 +49,9 @@ def test_it_finds_trouble_with_the_gpu(tmp_path, pretend_driver, machine, phrase
 @pytest.mark.needs("cc")
 @without_driver
 def test_with_no_gpu_it_finds_an_old_cupti_two_cupys_and_a_file_that_asv_cannot_read(tmp_path):
-    (folder := tmp_path / "nvidia/cuda_cupti/lib").mkdir(parents=True)
+    (folder := tmp_path / "nvidia/cu13/lib").mkdir(parents=True)
     (tmp_path / "old.c").write_text("int cuptiGetVersion(unsigned *version) { return *version = 22, 0; }")
-    library = folder / f"libcupti.so.{versions.major(nvrtc.version())}"
+    library = folder / "libcupti.so.13"
     expect(run(["cc", "-shared", "-fPIC", "old.c", "-o", library], tmp_path), 0)
     (info := tmp_path / "cupy_cuda11x-13.0.dist-info").mkdir()
     (info / "METADATA").write_text("Name: cupy-cuda11x\nVersion: 13.0\n")
@@ -82,7 +81,5 @@ def test_a_likely_mistake_is_a_note_and_no_family_of_our_suite_is_named(tmp_path
 
 def test_parts_of_another_cuda_are_named(monkeypatch):
     monkeypatch.setattr(nvrtc, "version", lambda: "99.0.1")
-    with pytest.raises(Problem, match=r"goes with libcupti.so.99, and there is libcupti.so.1\d. Install"):
-        cupti.library.__wrapped__()
     with pytest.raises(Problem, match=r"headers are CUDA 1\d.\d+'s, and NVRTC is 99.0.1. Keep one CUDA"):
         tools.runtime_headers()

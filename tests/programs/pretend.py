@@ -25,7 +25,10 @@ def call(name, argument=0, result=0, kernel=None):
 
 
 def _text(name):
-    return _names.setdefault(name, name.encode())
+    """Never freed, since the last records are read after Python has ended."""
+    if name not in _names:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(_names.setdefault(name, name.encode())))
+    return _names[name]
 
 
 def _span(microseconds, after=0):

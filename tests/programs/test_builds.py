@@ -219,6 +219,11 @@ def test_a_recipe_that_cannot_be_meant_is_refused_with_the_cure(saved, cause):
         assert Recipe.saved_in({"program": saved}).commands
 
 
+def test_an_emoji_that_json_writes_as_two_surrogates_is_read():
+    recipe = Recipe.saved_in({"program": {"build": "echo \ud83d\ude80", "run": ["a \ud83d\ude80"]}})
+    assert (recipe.build, recipe.run) == ("echo \U0001f680", ("a \U0001f680",))
+
+
 def test_a_command_is_named_after_its_program():
     commands = (
         "./train -n 2",

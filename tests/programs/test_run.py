@@ -1,6 +1,7 @@
 """`--run`, with the real tracing library and made-up kernels. tests/gpu has the real CUPTI."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -85,6 +86,7 @@ def test_a_failure_in_a_pipe_and_in_a_later_round_is_not_lost(repository, preten
 def test_a_saved_recipe_serves_history_and_cannot_be_loosened_unseen(repository, pretend_gpu):
     write(repository, LAYER)
     assert "kernels/" not in repository.cli("init", *RUN)
+    shutil.rmtree(repository.path / "benchmarks", ignore_errors=True)  # A program needs none.
     first = repository.commit()
     write(repository.branch(), LAYER.replace("400", "500").replace("setup", "start"))
     culprit = repository.commit()
@@ -147,6 +149,7 @@ def test_the_commits_own_package_is_imported_and_never_the_working_trees(reposit
         @asv_cuda.series(unit="things", version="1", limit=None)
         def track_x(): return mine.TIME + 7
     """
+    repository.write("benchmarks/__init__.py", "")
     repository.write("benchmarks/b.py", suite)
     (installed := Project(repository.path / ".venv/site-packages")).write("mine.py", "TIME = 0")
     assert " 27" in repository.cli(

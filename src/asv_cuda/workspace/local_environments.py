@@ -4,12 +4,14 @@ Commands name them by their paths, and `uv run` looks for one. A link to the use
 change it, so the checkout gets a stand-in that borrows its packages and has its commands.
 """
 
+import contextlib
 import functools
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..errors import Problem
 from ..toolchain.file_kinds import first_bytes
 from . import python
 from .python import Python
@@ -22,10 +24,13 @@ _PYTHONS_LINE = re.compile(rb"#!(/bin/sh\n'''exec' .*python.*\n' '''|.*python.*)
 
 @functools.cache
 def find(tree: Path) -> dict[str, Python]:
-    """By their names. One whose Python has gone is left out."""
+    """By their names. One whose Python no longer starts is left out."""
     signs = (sign for pattern in ("*/pyvenv.cfg", "*/conda-meta") for sign in tree.glob(pattern))
-    folders = sorted({sign.parent for sign in signs if (sign.parent / "bin/python").exists()})
-    return {folder.name: python.described(str(folder / "bin/python")) for folder in folders}
+    found = {}
+    for folder in sorted({sign.parent for sign in signs}):
+        with contextlib.suppress(Problem, OSError):
+            found[folder.name] = python.described(str(folder / "bin/python"))
+    return found
 
 
 def used_by(build: str, environments: Mapping[str, Python]) -> dict[str, Python]:
