@@ -23,7 +23,7 @@ STOPPED = {
     "asv-cuda calibrate --json": (1, "no NVIDIA driver"),
 }
 # One is what is running now, and test_cli.py installs from such an address.
-ELSEWHERE = "make test", "pip install"
+ELSEWHERE = "make test", "pip install", "pipx install", "uv tool install"
 
 
 def commands(page):

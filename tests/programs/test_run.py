@@ -62,6 +62,12 @@ def test_a_program_that_fails_hangs_or_launches_nothing_never_passes(repository,
         assert "fails on the base" in repository.gate(*RUN, status=2, env=pretend_gpu)["output"]
 
 
+def test_no_run_inherits_inductors_choice(repository, pretend_gpu):
+    folder = "os.makedirs(cache := os.environ['TORCHINDUCTOR_CACHE_DIR'], exist_ok=True)"
+    write(repository, f"{LAYER}; {folder}; open(cache + '/a.best_config', 'x')")
+    repository.cli("measure", "--rounds=2", *RUN, env=pretend_gpu)
+
+
 def test_a_noisy_kernel_does_not_hold_up_a_failure(repository, pretend_gpu, tmp_path):
     runs = f"runs = open('{tmp_path}/runs', 'a'); odd = runs.tell() // 2 % 2; runs.write('.')"
     change(
