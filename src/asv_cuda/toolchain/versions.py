@@ -6,7 +6,7 @@ import importlib.util
 import json
 import re
 import runpy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from ..errors import Problem
@@ -64,7 +64,11 @@ def installed_libraries() -> dict[str, str]:
     return found
 
 
-_LIBRARIES = {"cupy": cupy, "nvrtc": nvrtc.version, "cccl": lambda: headers.cccl().version}
+_LIBRARIES: dict[str, Callable[[], str]] = {
+    "cupy": cupy,
+    "nvrtc": nvrtc.version,
+    "cccl": lambda: headers.cccl().version,
+}
 
 if __name__ == "__main__":
     print(json.dumps(installed_libraries()))
