@@ -1,4 +1,4 @@
-# Gate pull requests, on the runners that .github/asv-cuda.toml names.
+# Gate pull requests, on the runners and in the environment that .github/asv-cuda.toml names.
 # docs/ci-and-fleets.md, in asv-cuda, has the set-up.
 name: gate
 
@@ -17,15 +17,16 @@ concurrency:
     && format('label-{0}', github.run_id) || github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
+# A build is reused only under the same variables, other than those of GitHub and those named ASV_CUDA_*.
 env:
-  BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
-  HEAD: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha }}
+  ASV_CUDA_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+  ASV_CUDA_HEAD: ${{ github.event.pull_request.head.sha || github.event.merge_group.head_sha }}
 
 jobs:
   plan:
     runs-on: ubuntu-latest
     # After any other label, this waits for the run in progress, to repeat its verdict.
-    timeout-minutes: 130
+    timeout-minutes: 360
     permissions:
       actions: read
       contents: read
@@ -34,6 +35,11 @@ jobs:
       static-off: ${{ steps.plan.outputs.static-off }}
       gpu-runner: ${{ steps.plan.outputs.gpu-runner }}
       gpu-off: ${{ steps.plan.outputs.gpu-off }}
+      static-container: ${{ steps.plan.outputs.static-container }}
+      gpu-container: ${{ steps.plan.outputs.gpu-container }}
+      setup: ${{ steps.plan.outputs.setup }}
+      merge-base: ${{ steps.plan.outputs.merge-base }}
+      unaffected: ${{ steps.plan.outputs.unaffected }}
       reason: ${{ steps.plan.outputs.reason }}
       repeated: ${{ steps.plan.outputs.repeated }}
     steps:
@@ -41,44 +47,60 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+      - uses: ./.github/actions/asv-cuda
       - id: plan
-        run: python3 -m plan
-        working-directory: .github/actions/asv-cuda
+        run: asv-cuda ci plan
         env:
           GH_TOKEN: ${{ github.token }}
+      - if: steps.plan.outputs.unaffected
+        run: echo "$WHY" > "$RUNNER_TEMP/gpu.md"
+        env:
+          WHY: ${{ steps.plan.outputs.unaffected }}
+      - if: steps.plan.outputs.unaffected
+        uses: actions/upload-artifact@v7
+        with:
+          name: report-gpu
+          path: ${{ runner.temp }}/gpu.md
+          overwrite: true
 
   # GitHub counts a skipped job as passed. So where the plan gives one of the next two no runner, it fails on
-  # a hosted one.
+  # a hosted one. The gate has a deadline for each build and run, so their own limit is the longest there is.
   static:
     needs: plan
     if: ${{ !cancelled() && !needs.plan.outputs.static-off }}
     runs-on: ${{ needs.plan.outputs.static-runner || 'ubuntu-latest' }}
-    timeout-minutes: 20
+    container: ${{ fromJSON(needs.plan.outputs.static-container || 'null') }}
+    timeout-minutes: 7200
     outputs:
       compared: ${{ steps.gate.outputs.compared }}
     steps:
       - if: ${{ !needs.plan.outputs.static-runner }}
         run: printf 'The static gate did not run:\n\n    %s\n' "$REASON" | tee "$RUNNER_TEMP/static.md"; exit 1
         env:
-          REASON: ${{ needs.plan.outputs.reason }}
+          REASON: ${{ needs.plan.outputs.reason || 'The job named plan failed. See its log.' }}
       - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
       - uses: ./.github/actions/asv-cuda
+        timeout-minutes: 60
+        with:
+          measures: true
+          setup: ${{ needs.plan.outputs.setup }}
+      # Only the main branch saves builds, so no pull request has touched this one.
+      - uses: actions/cache/restore@v5
+        with:
+          key: asv-cuda-${{ needs.plan.outputs.static-runner }}-${{ needs.plan.outputs.merge-base }}
+          path: |
+            ${{ runner.temp }}/asv-cuda-cache
+            .asv/env
       - id: gate
         working-directory: .
         run: |
           report=$RUNNER_TEMP/static status=0
-          asv-cuda gate "$BASE" "$HEAD" --static-only --markdown "$report.md" --json "$report.json" || status=$?
+          asv-cuda gate "$ASV_CUDA_BASE" "$ASV_CUDA_HEAD" --static-only --markdown "$report.md" --json "$report.json" || status=$?
           # With no static series, or none that both commits have, the verdict is left to the GPU.
-          is_empty='
-          import json, sys
-          report = json.load(sys.stdin)
-          found = {(case["status"], bool(case["failed"])) for case in report["cases"]}
-          is_unmatched = found and found <= {("new", False), ("skipped", False)} and len(report["doubts"]) == 1
-          sys.exit(not (report.get("selected") == 0 or is_unmatched))'
-          if [ "$status" = 2 ] && python3 -c "$is_empty" < "$report.json"; then
+          if [ "$status" = 2 ] && asv-cuda ci is-empty < "$report.json"; then
             echo "The two commits have no static series in common." | tee "$report.md"
             exit 0
           fi
@@ -99,20 +121,31 @@ jobs:
     needs: plan
     if: ${{ !cancelled() && !needs.plan.outputs.gpu-off }}
     runs-on: ${{ needs.plan.outputs.gpu-runner || 'ubuntu-latest' }}
-    timeout-minutes: 30
+    container: ${{ fromJSON(needs.plan.outputs.gpu-container || 'null') }}
+    timeout-minutes: 7200
     env:
       ASV_CUDA_REQUIRE_GPU: "1"
     steps:
       - if: ${{ !needs.plan.outputs.gpu-runner }}
         run: printf 'The gpu gate did not run:\n\n    %s\n' "$REASON" | tee "$RUNNER_TEMP/gpu.md"; exit 1
         env:
-          REASON: ${{ needs.plan.outputs.reason }}
+          REASON: ${{ needs.plan.outputs.reason || 'The job named plan failed. See its log.' }}
       - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
       - uses: ./.github/actions/asv-cuda
-      - run: asv-cuda gate "$BASE" "$HEAD" --markdown "$RUNNER_TEMP/gpu.md" --json "$RUNNER_TEMP/gpu.json"
+        timeout-minutes: 60
+        with:
+          measures: true
+          setup: ${{ needs.plan.outputs.setup }}
+      - uses: actions/cache/restore@v5
+        with:
+          key: asv-cuda-${{ needs.plan.outputs.gpu-runner }}-${{ needs.plan.outputs.merge-base }}
+          path: |
+            ${{ runner.temp }}/asv-cuda-cache
+            .asv/env
+      - run: asv-cuda gate "$ASV_CUDA_BASE" "$ASV_CUDA_HEAD" --markdown "$RUNNER_TEMP/gpu.md" --json "$RUNNER_TEMP/gpu.json"
         working-directory: .
       - if: ${{ !cancelled() }}
         run: |
@@ -138,11 +171,17 @@ jobs:
       COMPARED: ${{ needs.static.outputs.compared }}
       REASON: ${{ needs.plan.outputs.reason }}
       REPEATED: ${{ needs.plan.outputs.repeated }}
+      UNAFFECTED: ${{ needs.plan.outputs.unaffected }}
     steps:
       - run: |
           fail() { echo "::error::$1"; exit 1; }
           [ "$REPEATED" != success ] || exit 0
           [ -z "$REASON" ] || fail "$REASON"
+          if [ -n "$UNAFFECTED" ]; then
+            echo "$UNAFFECTED" >> "$GITHUB_STEP_SUMMARY"
+            echo "::notice::$UNAFFECTED"
+            exit 0
+          fi
           for result in "$STATIC" "$GPU"; do
             [ "$result" = success ] || [ "$result" = off ] || fail "static: $STATIC, gpu: $GPU. See those jobs."
           done

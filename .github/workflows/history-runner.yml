@@ -23,9 +23,25 @@ defaults:
     working-directory: .
 
 jobs:
+  settings:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    outputs:
+      setup: ${{ steps.settings.outputs.setup }}
+      container: ${{ steps.settings.outputs.gpu-container }}
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/asv-cuda
+      - id: settings
+        run: asv-cuda ci settings
+
   measure:
+    needs: settings
     runs-on: ${{ fromJSON(inputs.runner) }}
-    timeout-minutes: 120
+    container: ${{ fromJSON(needs.settings.outputs.container) }}
+    timeout-minutes: 1440
     env:
       ASV_CUDA_REQUIRE_GPU: "1"
       RESULTS: results
@@ -35,13 +51,18 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: ./.github/actions/asv-cuda
+        timeout-minutes: 60
+        with:
+          measures: true
+          setup: ${{ needs.settings.outputs.setup }}
       - name: Take in the stored results
         run: |
           git rev-parse --quiet --verify origin/asv-results || exit 0
           git worktree add --force --detach "$RUNNER_TEMP/stored" origin/asv-results
           asv-cuda merge --keep-stored "$RUNNER_TEMP/stored"
       - name: Measure
-        timeout-minutes: 100
+        # The next run goes on where this one stops.
+        timeout-minutes: 1320
         run: asv run --skip-existing HEAD~50..HEAD
       - name: Hand over what was finished
         if: ${{ always() }}

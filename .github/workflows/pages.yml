@@ -29,7 +29,7 @@ jobs:
           persist-credentials: false
       - uses: ./.github/actions/asv-cuda
       - id: pages
-        uses: actions/configure-pages@v5
+        uses: actions/configure-pages@v6
       - name: Publish
         env:
           # For the feed, whose links must be absolute.

@@ -4,7 +4,12 @@ import json
 import re
 
 _TOKEN = re.compile(r"\s*('[^']*'|[\w.-]+|&&|\|\||[=!]=|[!(),])")
-_FUNCTIONS = {"format": str.format, "fromJSON": json.loads, "toJSON": json.dumps}
+_FUNCTIONS = {
+    "contains": str.__contains__,
+    "format": str.format,
+    "fromJSON": json.loads,
+    "toJSON": json.dumps,
+}
 
 
 def value(text, context):

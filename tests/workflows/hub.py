@@ -2,21 +2,18 @@
 
 import itertools
 import json
-import os
-import shutil
 import sys
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
 
 from asv_cuda.files import replacing
-from projects import Project, run
+from projects import Project
 from workflows.expressions import expanded, holds
+from workflows.runner import Job, status
 
 HOSTED = "ubuntu-latest"
-PAGES = "https://us.github.io/ours"
 _PENDING = {"result": "pending", "outputs": {}}
 
 
@@ -29,6 +26,8 @@ class Run:
     jobs: dict = field(default_factory=dict)
     runners: dict = field(default_factory=dict)
     """For each job that checked the code out, where."""
+    containers: dict = field(default_factory=dict)
+    """For each job that asked for one, its image and options. The steps run without it."""
     queues: dict = field(default_factory=dict)
     """For each job that has a concurrency group, its name."""
     log: str = ""
@@ -49,6 +48,10 @@ class Hub:
     def __init__(self, remote, folder, variables=None):
         self.remote, self.folder, self.variables = remote, folder, variables or {}
         self.runners, self._ids = {}, itertools.count(1)
+        self.installs = False
+        """Whether the action runs pip. Otherwise the commands are those of this Python, or of `program`."""
+        self.shortcuts = {}
+        """For the script of a step, a function that does the same without starting Python."""
         self.program("gh", f'exec "{sys.executable}" -IS "{Path(__file__).with_name("gh.py")}" "$@"')
 
     def program(self, name, script):
@@ -98,90 +101,37 @@ class Hub:
                 each: started.jobs[prefix + each] for each in ([needs] if isinstance(needs, str) else needs)
             }
             results = {each["result"] for each in needs.values()}
-            context = outer | {"needs": needs} | _status(results <= {"success"})
+            context = outer | {"needs": needs} | status(results <= {"success"})
             if "pending" in results:
                 started.jobs[prefix + name] = _PENDING
             elif not holds(job.get("if", "success()"), context):
                 started.jobs[prefix + name] = {"result": "skipped", "outputs": {}}
-            elif "uses" in job:
-                self._matrix(started, job, context)
+            elif "strategy" in job:
+                self._matrix(started, name, workflow, job, context)
             else:
                 started.jobs[prefix + name] = self._job(started, prefix + name, workflow, job, context)
 
-    def _matrix(self, started, job, outer):
+    def _matrix(self, started, name, workflow, job, outer):
         ((key, values),) = job["strategy"]["matrix"].items()
-        for index, each in enumerate(expanded(values, outer)):
-            context = outer | {"matrix": {key: each}, "strategy": {"job-index": index}}
-            started.queues[each] = expanded(job["concurrency"]["group"], context)
-            inputs = {name: expanded(text, context) for name, text in job["with"].items()}
-            self._jobs(started, self._workflow(job["uses"]), outer | {"inputs": inputs}, f"{each} / ")
+        for index, value in enumerate(expanded(values, outer)):
+            context = outer | {"matrix": {key: value}, "strategy": {"job-index": index}}
+            if "uses" in job:
+                started.queues[value] = expanded(job["concurrency"]["group"], context)
+                inputs = {name: expanded(text, context) for name, text in job["with"].items()}
+                self._jobs(started, self._workflow(job["uses"]), outer | {"inputs": inputs}, f"{value} / ")
+            else:
+                started.jobs[f"{name} {index}"] = self._job(
+                    started, f"{name} {index}", workflow, job, context
+                )
 
     def _job(self, started, name, workflow, job, outer):
         label = expanded(job["runs-on"], outer)
         if (machine := self.runners.get(label, {})) is None:
             return _PENDING
-        home = Path(tempfile.mkdtemp(dir=self.folder))
-        (work := home / "work").mkdir()
-        (temp := home / "temp").mkdir()
-        (home / "event").write_text(json.dumps(started.github["event"]))
-        env = {f"GITHUB_{key.upper()}": str(started.github[key]) for key in ("repository", "run_id", "sha")}
-        env |= {f"GITHUB_{key.upper()}": str(home / key) for key in ("output", "step_summary")}
-        env |= {"GITHUB_EVENT_PATH": str(home / "event"), "RUNNER_TEMP": str(temp), "HUB": str(self.folder)}
-        env |= {"PATH": f"{self.folder}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}", **machine}
-        context, is_sound = outer | {"runner": {"temp": str(temp)}, "steps": {}}, True
-        for step in job["steps"]:
-            if not holds(step.get("if", "success()"), context | _status(is_sound)):
-                continue
-            if "uses" in step:
-                given = {key: expanded(text, context) for key, text in step.get("with", {}).items()}
-                is_sound &= self._action(started, step["uses"].partition("@")[0], given, work)
-                if "checkout" in step["uses"]:
-                    started.runners[name] = label
-                if "configure-pages" in step["uses"]:
-                    assert job["permissions"]["pages"] in ("read", "write")
-                    context["steps"][step["id"]] = {"outputs": {"base_url": PAGES}}
-                continue
-            assert "${{" not in step["run"], "An event's text would become code."
-            step = workflow.get("defaults", {}).get("run", {}) | step
-            own = {
-                key: expanded(text, context)
-                for each in (workflow, job, step)
-                for key, text in each.get("env", {}).items()
-            }
-            (home / "output").write_text("")
-            shell = ["bash", "-eo", "pipefail"] if step.get("shell") == "bash" else ["bash", "-e"]
-            done = run([*shell, "-c", step["run"]], work / step.get("working-directory", ""), env | own)
-            started.log += done.stdout
-            is_sound &= done.returncode == 0
-            outputs = dict(line.split("=", 1) for line in (home / "output").read_text().splitlines())
-            context["steps"][step.get("id")] = {"outputs": outputs}
-        outputs = {key: expanded(text, context) for key, text in job.get("outputs", {}).items()}
-        return {"result": "success" if is_sound else "failure", "outputs": outputs}
-
-    def _action(self, started, action, given, work):
-        """Returns whether it succeeded."""
-        artifact = self.folder / f"artifacts/{started.id}" / given.get("name", "pages")
-        if action == "actions/checkout":
-            depth = [] if given.get("fetch-depth") == "0" else ["--depth=1"]
-            Project(work).git("clone", "--no-checkout", *depth, self.remote.path.as_uri(), ".")
-            Project(work).git("fetch", *depth, "origin", started.github["ref"])
-            Project(work).git("checkout", "--detach", "FETCH_HEAD")
-        elif action in ("actions/upload-artifact", "actions/upload-pages-artifact"):
-            for path in Path(given["path"]).parent.glob(Path(given["path"]).name):
-                artifact.mkdir(parents=True, exist_ok=True)
-                shutil.copytree(path, artifact, dirs_exist_ok=True) if path.is_dir() else shutil.copy(
-                    path, artifact
-                )
-        elif action == "actions/download-artifact":
-            return artifact.exists() and bool(shutil.copytree(artifact, given["path"]))
-        else:
-            assert action in (
-                "./.github/actions/asv-cuda",
-                "actions/configure-pages",
-                "actions/deploy-pages",
-            ), action
-        return True
-
-
-def _status(is_sound):
-    return {"always": lambda: True, "cancelled": lambda: False, "success": lambda: is_sound}
+        if container := expanded(job.get("container", ""), outer):
+            started.containers[name] = container
+        running = Job(self, started, workflow, job, label, machine)
+        result = running.run(outer)
+        if running.has_code:
+            started.runners[name] = label
+        return result

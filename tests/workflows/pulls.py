@@ -1,8 +1,11 @@
 """A repository on the hub, with a pull request and the events that it sends."""
 
+import functools
 import json
+import sys
 from pathlib import Path
 
+from asv_cuda.cli import ci
 from asv_cuda.starter import workflows
 from asv_cuda.starter.plan.settings import FILE
 from asv_cuda.starter.project import Project as Kind
@@ -12,17 +15,33 @@ OURS, FORK = {"id": 1}, {"id": 2}
 GPU = 'gpu_runner = "h100"\n'
 
 
+SHORTCUTS = {
+    f"asv-cuda ci {step}": functools.partial(ci.ci, step) for step in (ci.Step.PLAN, ci.Step.SETTINGS)
+}
+REAL = Path(sys.executable).with_name("asv-cuda")
+
+
+def files(root, build_requires=None, **options):
+    options = {"has_benchmarks": False, "needs_toolkit": False, "history": False} | options
+    return workflows.files_for(Kind(root, "mine", build_requires), Path(), "results", **options)
+
+
 def set_up(project, **options):
     """Write the workflows, as `asv-cuda init` does."""
-    kind = Kind(project.path, "mine", None)
-    for path, text in workflows.files_for(kind, Path(), "results", **options).items():
+    for path, text in files(project.path, **options).items():
         project.write(path, text)
+
+
+def hub_of(project, folder, variables=None):
+    hub = Hub(project, folder, variables)
+    hub.shortcuts = SHORTCUTS
+    return hub
 
 
 class Pull:
     def __init__(self, project, folder, settings=GPU, source=OURS):
         """`settings` are those of the base. None keeps what is there."""
-        self.project, self.source, self.hub = project, source, Hub(project, folder)
+        self.project, self.source, self.hub = project, source, hub_of(project, folder)
         if settings is not None:
             project.write(FILE, settings)
         self.base = project.commit()
@@ -33,6 +52,7 @@ class Pull:
         report = json.dumps({"selected": selected, "cases": [], "doubts": ["why"]})
         self.hub.program(
             "asv-cuda",
+            f'[ "$1" != ci ] || exec "{REAL}" "$@"\n'
             f"""echo "gate $2..$3" | tee "${{@: -3:1}}"; echo '{report}' > "${{@: -1}}"\n"""
             f'[ "$4" = --static-only ] && exit {static}; exit {gpu}',
         )

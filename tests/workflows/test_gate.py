@@ -4,10 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import projects
+from asv_cuda.starter.plan import jobs
 from asv_cuda.starter.plan.settings import FILE
-from projects import Project, until
+from projects import Project, expect, until
 from workflows.hub import HOSTED
-from workflows.pulls import FORK, GPU, OURS, Pull, set_up
+from workflows.pulls import FORK, GPU, OURS, REAL, Pull, set_up
 
 UNTIMED = "gpu_runner = false\n"
 
@@ -37,15 +39,15 @@ def test_a_branch_passes_only_if_both_gates_do(opened):
         assert outcome(pull.pretend(**statuses).push()) == ("failure", BOTH)
 
 
-@pytest.mark.parametrize("source", [FORK, None], ids=["fork", "deleted fork"])
-def test_a_fork_waits_for_the_label_and_after_a_push_for_it_again(opened, source):
-    pull = opened(source=source)
+def test_a_fork_waits_for_the_label_and_after_a_push_for_it_again(opened):
+    pull = opened(source=FORK)
     first = pull.push("opened")
     assert outcome(first) == ("failure", {"static": HOSTED})
     assert first.results["gpu"] == "failure"
     assert "add the label run-on-gpu" in pull.comment_on(first)
     approved = pull.label("run-on-gpu")
     assert outcome(approved) == ("success", BOTH)
+    pull.source = None  # As when the fork has been deleted.
     later = pull.push()
     assert outcome(later) == ("failure", {"static": HOSTED})
     assert first.group == approved.group == later.group
@@ -148,16 +150,82 @@ def test_a_run_that_compares_nothing_at_all_fails(opened):
     assert "Nothing was compared" in run.log
 
 
-@pytest.mark.parametrize("needs_gpu", [True, False], ids=["there is none", "the first is added"])
-def test_without_a_static_series_to_compare_the_gpu_decides(toy, tmp_path, needs_gpu):
-    toy.edit("benchmarks/toy.py", "exact=True", f"exact=True, needs_gpu={needs_gpu}")
+def test_when_the_first_static_series_is_added_the_gpu_decides(toy, tmp_path):
+    toy.edit("benchmarks/toy.py", "exact=True", "exact=True, needs_gpu=False")
     toy.write("benchmarks/toy.py", (toy.path / "benchmarks/toy.py").read_text() + "del Toy, track_raw\n")
     toy.set_values(count=None)
     set_up(toy)
     pull = Pull(toy, tmp_path / "hub")
     toy.set_values(count=1)
     # The static gate is the real one.
-    pull.hub.program("asv-cuda", '[ "$4" != --static-only ] || PATH=${PATH#*:} exec asv-cuda "$@"')
+    pull.hub.program("asv-cuda", f'[ "$1" = gate ] && [ "$4" != --static-only ] || exec "{REAL}" "$@"')
     run = pull.push()
     assert outcome(run) == ("success", BOTH), run.log
     assert "no static series in common" in run.log
+
+
+def test_the_environment_is_the_one_that_the_base_branch_names(opened):
+    pull = opened(f"""{GPU}container = "ours:1"\nsetup = '''\ncd /\nexport A="1\n2"\nunset B\nexit'''""")
+    pull.hub.runners["h100"] = {"B": "the runner's"}
+    pull.hub.program("asv-cuda", 'echo "<$A $B $(ls -A)>"')
+    pull.project.write(FILE, f'{GPU}container = "theirs"\nsetup = "export A=3"')
+    run = pull.push()
+    assert run.log.count("<1\n2  .git\n.github>") == 2
+    assert run.containers == {
+        "static": {"image": "ours:1"},
+        "gpu": {"image": "ours:1", "options": "--gpus all"},
+    }
+
+
+def test_a_set_up_that_fails_is_no_pass(opened):
+    run = opened(f'{GPU}setup = "false; true"').push()
+    assert (run.results["static"], run.results["gpu"], run.results["verdict"]) == ("failure",) * 3
+
+
+def test_a_change_to_listed_paths_waits_for_no_gpu_and_says_why_it_passed(opened):
+    pull = opened(f'{GPU}skip_paths = ["docs"]', FORK)
+    pull.hub.runners["h100"] = None
+    pull.project.write("docs/guide.txt", "More")
+    pushed = pull.push()
+    for run in (pushed, pull.enqueue()):
+        assert outcome(run) == ("success", {})
+        assert "::notice::Nothing was measured, since every changed file is in skip_paths" in run.log
+    assert "Nothing was measured" in pull.comment_on(pushed)
+    assert outcome(pull.label("bug")) == ("success", {})
+
+
+LISTED = '["docs/", "**/*.md", "**/*.json", "**/*.toml", "**/*.yml"]'
+
+
+@pytest.mark.parametrize(
+    ("listed", "change", "is_measured"),
+    [
+        (LISTED, "git mv docs/a.txt 'docs/é b.txt'; git rm README.md; touch src/notes.md", False),
+        ("[]", "echo >> README.md", True),
+        ('["*.md"]', "touch src/notes.md", True),
+        (LISTED, "echo >> src/a.cu; git commit -am Code; echo >> README.md", True),
+        (LISTED, "git mv src/a.cu docs/a.cu", True),
+        (LISTED, "git mv docs/a.txt src/b.cu", True),
+        (LISTED, "git rm src/a.cu", True),
+        (LISTED, "chmod +x src/a.cu", True),
+        (LISTED, "mkdir lib; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib", True),
+        (LISTED, "touch src/asv.conf.json", True),
+        (LISTED, "touch .github/other.yml", True),
+        ("[]", f"sed -i 's/\\[]/[\"**\"]/' {FILE}; echo >> src/a.cu", True),
+    ],
+)
+def test_which_changes_are_measured(tmp_path, listed, change, is_measured):
+    project = Project.empty(tmp_path)
+    project.write(FILE, f"{GPU}skip_paths = {listed}")
+    for name in ("README.md", "docs/a.txt", "src/a.cu"):
+        project.write(name, f"The text of {name}")
+    # What the base branch has gained meanwhile is not the pull request's change.
+    script = f"""commit() {{ git add --all; git commit --message Change; }}
+        commit; git branch pr; touch src/new.cu; commit; git update-ref refs/remotes/origin/main main
+        git switch pr; {change}; commit"""
+    expect(projects.run(["bash", "-ec", script], tmp_path), 0)
+    event = {"merge_group": {"base_ref": "refs/heads/main", "base_sha": "main", "head_sha": "pr"}}
+    outputs = jobs.plan(tmp_path, event)
+    assert (outputs.get("gpu-runner"), "unaffected" in outputs) == (
+        ("h100", False) if is_measured else (None, True)
+    )

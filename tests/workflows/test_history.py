@@ -3,26 +3,30 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+from asv_cuda.starter.plan.settings import FILE
 from projects import Project
-from workflows.hub import PAGES, Hub
-from workflows.pulls import set_up
+from workflows.pulls import hub_of, set_up
+from workflows.runner import PAGES
 
 
 def test_runs_at_once_lose_nothing_and_a_runner_that_is_down_holds_up_no_other(toy, tmp_path, pretend_driver):
     toy.write("benchmarks/toy.py", (toy.path / "benchmarks/toy.py").read_text() + "del Toy, track_raw\n")
-    set_up(toy)
+    set_up(toy, history=True)
+    # Only a job that measures has the project's environment, and this one can be made only beside a GPU.
+    toy.write(FILE, """container = "ours:1"\nsetup = 'export TOY_LOG=${LOG:?}'\n""")
     toy.git("add", "--all")
     toy.git("commit", "--amend", "--no-edit")
 
     def measured(name, gpu):
         variables = {"GPU_RUNNERS": json.dumps(["down", gpu]), "PUBLISH_PAGES": "true"}
-        hub = Hub(toy, tmp_path / name, variables)
-        machine = {"PRETEND_GPU": gpu, "PRETEND_DRIVER": "580.1", "TOY_LOG": str(tmp_path / f"{name}.log")}
+        hub = hub_of(toy, tmp_path / name, variables)
+        machine = {"PRETEND_GPU": gpu, "PRETEND_DRIVER": "580.1", "LOG": str(tmp_path / f"{name}.log")}
         hub.runners = {"down": None, gpu: pretend_driver | machine}
         run = hub.trigger("asv-cuda-history.yml", "push", {})
         assert (run.results["down / gather"], run.results[f"{gpu} / gather"]) == ("pending", "success"), (
             run.log
         )
+        assert run.containers == {f"{gpu} / measure": {"image": "ours:1", "options": "--gpus all"}}
         # Nor does the next run wait for it, or the site.
         assert run.group is None
         assert run.queues["down"] != run.queues[gpu]
@@ -58,9 +62,10 @@ def test_runs_at_once_lose_nothing_and_a_runner_that_is_down_holds_up_no_other(t
 
 def test_the_schedule_is_in_a_workflow_that_only_starts_the_history(tmp_path):
     project = Project.empty(tmp_path / "ours")
-    set_up(project)
+    set_up(project, history=True)
+    project.configure()
     project.commit()
-    hub = Hub(project, tmp_path / "hub")
+    hub = hub_of(project, tmp_path / "hub")
     names = [path.name for path in project.path.glob(".github/workflows/*")]
     assert [name for name in names if hub.trigger(name, "schedule", {})] == ["asv-cuda-nightly.yml"]
     assert not hub.trigger("asv-cuda-nightly.yml", "push", {})

@@ -1,5 +1,10 @@
 name: Install asv-cuda
 description: Puts this checkout's asv and asv-cuda on the PATH.
+inputs:
+  measures:
+    description: Not used, since this project's environment is the one that `make install` makes.
+  setup:
+    description: Not used either.
 runs:
   using: composite
   steps:
@@ -15,3 +20,5 @@ runs:
       run: |
         make install
         echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+        # The runner empties this folder, so no job finds there what a pull request built.
+        echo "ASV_CUDA_CACHE=$RUNNER_TEMP/asv-cuda-cache" >> "$GITHUB_ENV"

@@ -23,6 +23,7 @@ _MODULES = {
     "submit": "submit",
     "merge": "merge",
     "serve": "serve",
+    "ci": "ci",
 }
 """Each command, and the module that has a function of its name."""
 

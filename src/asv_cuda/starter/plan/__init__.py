@@ -1,1 +1,1 @@
-"""The first job of the gate's workflow. It runs before asv-cuda is installed, on the standard library."""
+"""What the workflows decide before they measure. `asv-cuda ci` runs it."""

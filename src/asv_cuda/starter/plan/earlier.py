@@ -6,12 +6,11 @@ import subprocess
 import time
 from typing import Any
 
-_PATIENCE_HOURS = 2
+from ...errors import Problem
+
+PATIENCE_MINUTES = 340
+"""GitHub stops a job on its own runners after 360."""
 _TRIES = 3
-
-
-class NoAnswer(Exception):
-    """The message gives the cause and the cure."""
 
 
 def conclusions(run_id: str) -> dict[str, str] | None:
@@ -23,8 +22,8 @@ def conclusions(run_id: str) -> dict[str, str] | None:
     # Only runs that started before this one, so that two never wait for each other.
     for run in sorted((each for each in runs if _order(each) < _order(own)), key=_order, reverse=True):
         while _ask(f"runs/{run['id']}")["status"] != "completed":
-            if (waited := time.monotonic() - began) > 3600 * _PATIENCE_HOURS:
-                raise NoAnswer(f"{run['html_url']} has not ended. When it has, run this workflow again.")
+            if (waited := time.monotonic() - began) > 60 * PATIENCE_MINUTES:
+                raise Problem(f"{run['html_url']} has not ended. When it has, run this workflow again.")
             time.sleep(min(0.2 + waited / 2, 30))
         jobs = {job["name"]: job["conclusion"] for job in _ask(f"runs/{run['id']}/jobs")["jobs"]}
         if "verdict" in jobs:
@@ -46,4 +45,4 @@ def _ask(path: str) -> Any:
             return json.loads(subprocess.run(command, stdout=subprocess.PIPE, timeout=60, check=True).stdout)
         except (subprocess.SubprocessError, ValueError):
             continue
-    raise NoAnswer("GitHub did not say how the earlier run ended. Run this workflow again.")
+    raise Problem("GitHub did not say how the earlier run ended. Run this workflow again.")

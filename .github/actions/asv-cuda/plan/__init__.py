@@ -1,1 +1,0 @@
-../../../../src/asv_cuda/starter/plan/__init__.py

@@ -1,1 +1,0 @@
-../../../../src/asv_cuda/starter/plan/settings.py
