@@ -6,12 +6,10 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import yaml
-
 from asv_cuda.files import replacing
 from projects import Project
 from workflows.expressions import expanded, holds
-from workflows.runner import Job, status
+from workflows.runner import Job, parsed, status
 
 HOSTED = "ubuntu-latest"
 _PENDING = {"result": "pending", "outputs": {}}
@@ -38,7 +36,7 @@ class Run:
 
 
 def load(path):
-    content = yaml.safe_load(path.read_text())
+    content = parsed(path.read_text())
     return content | {"on": content[True]}  # In YAML 1.1, `on` is true.
 
 

@@ -1,5 +1,6 @@
 """Run the steps of one job, as GitHub's runner does."""
 
+import functools
 import json
 import multiprocessing
 import os
@@ -16,6 +17,11 @@ from workflows.expressions import expanded, holds
 PAGES = "https://us.github.io/ours"
 _OUTPUT = re.compile(r"^([\w-]+)(?:=([^\n]*)|<<(\w+)\n(.*?)\n\3)$", re.MULTILINE | re.DOTALL)
 _INSTALLING = "python", "newer", "install"
+
+
+@functools.cache
+def parsed(text):
+    return yaml.safe_load(text)
 
 
 def status(is_sound):
@@ -90,9 +96,7 @@ class Job:
         """Returns whether it succeeded."""
         artifact = self.hub.folder / f"artifacts/{self.started.id}" / given.get("name", "pages")
         if action.startswith("./"):
-            return self._composite(
-                yaml.safe_load((self.work / action / "action.yml").read_text()), given, context
-            )
+            return self._composite(parsed((self.work / action / "action.yml").read_text()), given, context)
         if action == "actions/checkout":
             self._check_out(is_whole=given.get("fetch-depth") == "0")
         elif action in ("actions/upload-artifact", "actions/upload-pages-artifact"):
@@ -115,6 +119,8 @@ class Job:
 
     def _composite(self, action, given, outer):
         assert given.keys() <= action.get("inputs", {}).keys()
+        if not (self.hub.installs or given.get("setup")):  # The commands are on the PATH already.
+            return True
         inputs = {name: described.get("default", "") for name, described in action.get("inputs", {}).items()}
         steps = [
             step for step in action["runs"]["steps"] if self.hub.installs or step.get("id") not in _INSTALLING
