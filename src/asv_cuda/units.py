@@ -62,4 +62,4 @@ def amount(value: float, unit: str, *, signed: bool = False) -> str:
     if unit == "bytes" and abs(value) >= 1e4:
         value, unit = (value / MEGABYTE, "MB") if abs(value) >= MEGABYTE else (value / 1e3, "kB")
     digits = quantity(value if abs(value) >= 1000 else float(f"{value:.3g}"), unit)
-    return "+" * (signed and value > 0) + (digits if unit == "seconds" else f"{digits} {unit}")
+    return "+" * (signed and value > 0) + (digits if unit in ("seconds", "") else f"{digits} {unit}")

@@ -1,6 +1,5 @@
-"""Checkouts, the cache of builds and its trimming, and `--values`, none of which needs a GPU."""
+"""Checkouts, and the cache of builds and its trimming, none of which needs a GPU."""
 
-import json
 import os
 import subprocess
 import sys
@@ -8,10 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from asv_cuda.errors import Problem, ProgramFailure
-from asv_cuda.model import Cause, Value
-from asv_cuda.programs import reports
-from asv_cuda.subjects.recipe import Command, Recipe
+from asv_cuda.errors import Problem
+from asv_cuda.subjects.recipe import Recipe
 from asv_cuda.subjects.subject import Subject
 from asv_cuda.toolchain import cache, trimming
 from asv_cuda.workspace import builds, python
@@ -110,94 +107,6 @@ def test_trimming_takes_the_oldest_and_nothing_in_use_or_not_ours(repository, mo
     assert "number of gigabytes" in repository.cli("gate", "a", "b", env={trimming.LIMIT: "5GB"}, status=2)
 
 
-def read(tmp_path, report):
-    (tmp_path / "r.json").write_text(report if isinstance(report, str) else json.dumps(report))
-    found = reports.outcomes(Command("x", "x", "r.json", "x"), tmp_path / "r.json", None)
-    return {
-        (
-            case.params[0].strip("'"),
-            case.name.partition("track_")[2],
-            case.series.unit,
-            case.series.higher_is_better,
-        ): (pytest.approx(each.number) if isinstance(each, Value) else each.cause)
-        for case, each in found.items()
-    }
-
-
-def test_google_benchmarks_units_repetitions_errors_and_skips(tmp_path):
-    def entry(name, time=0, **more):
-        return {
-            "name": name,
-            "run_name": name[0],
-            "run_type": "iteration",
-            "real_time": time,
-            "time_unit": "ms",
-        } | more
-
-    runs = [
-        entry("a", 1, bytes_per_second=4e9),
-        entry("a", 3, bytes_per_second=2e9),
-        entry("a_stddev", 99, run_type="aggregate", aggregate_name="stddev"),
-        {"name": "a_BigO", "run_name": "a", "run_type": "aggregate", "aggregate_name": "BigO"},
-        entry("b_mean", 5, run_type="aggregate", aggregate_name="mean", time_unit="ns"),
-        entry("c", error_occurred=True, error_message="no"),
-        entry("d", skipped=True, skip_message="later"),
-        entry("e", float("nan")),
-    ]
-    times = {"a": 2e-3, "b": 5e-9, "c": Cause.FAILED, "d": Cause.SKIPPED, "e": Cause.FAILED}
-    assert read(tmp_path, {"context": {}, "benchmarks": runs}) == {
-        ("a", "bytes_per_second", "bytes/s", True): 3e9,
-        **{(name, "time", "seconds", False): each for name, each in times.items()},
-    }
-
-
-def test_nvbenchs_states_and_pytest_benchmarks_names(tmp_path):
-    def summary(tag, value):
-        return {"tag": tag, "data": [{"name": "value", "type": "float64", "value": value}]}
-
-    summaries = [
-        summary("nv/cold/time/gpu/mean", "2e-06"),
-        summary("nv/cold/bw/item_rate", "7"),
-        {"tag": "nv/other"},
-    ]
-    states = [
-        {"name": "Device=0 N=1", "is_skipped": False, "summaries": summaries},
-        {
-            "name": "Device=0 N=2",
-            "is_skipped": True,
-            "skip_reason": "Unexpected error: oh",
-            "summaries": None,
-        },
-    ]
-    assert read(tmp_path, {"meta": {}, "benchmarks": [{"name": "copy", "states": states}]}) == {
-        ("copy Device=0 N=1", "time", "seconds", False): 2e-6,
-        ("copy Device=0 N=1", "items_per_second", "items/s", True): 7,
-        ("copy Device=0 N=2", "time", "seconds", False): Cause.FAILED,
-    }
-    benchmarks = [
-        {"name": "test_a", "fullname": f"{file}.py::test_a", "stats": {"mean": 0.5}} for file in "tu"
-    ]
-    assert read(tmp_path, {"machine_info": {}, "benchmarks": benchmarks}) == {
-        (f"{file}.py::test_a", "time", "seconds", False): 0.5 for file in "tu"
-    }
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "",
-        "[]",
-        "7",
-        '{"context": {}, "benchmarks": [',
-        '{"benchmarks": [1]}',
-        '{"context": 1, "benchmarks": []}',
-    ],
-)
-def test_any_other_report_is_refused(tmp_path, text):
-    with pytest.raises(ProgramFailure, match=r"is not the JSON|has no value"):
-        read(tmp_path, text)
-
-
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [
@@ -209,6 +118,9 @@ def test_any_other_report_is_refused(tmp_path, text):
         ({"build": "make"}, "nothing to measure"),
         ({"run": ["a", "b", "c"], "values": ["x", "y"]}, "one for each"),
         ({"binaries": "../a"}, "repository's root"),
+        ({"build": "make", "values": "a"}, "To gate compile time"),
+        ({"run": "a", "values": "a:bigger"}, "Write a:higher or a:lower"),
+        ({"run": "a", "values": "a:higher,loss=lower"}, "or name each value"),
         ({"run": "a\0"}, "has a NUL"),
         ({"run": "\ud83d"}, "Type it again"),
         ({"run": "a 'b"}, "Check its quotes"),

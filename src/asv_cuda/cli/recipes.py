@@ -22,7 +22,8 @@ ValuesOption = Annotated[
     _option(
         "--values",
         "FILE",
-        "Take the cases from this JSON of NVBench, Google Benchmark or pytest-benchmark, which --run writes.",
+        "Gate the numbers in this JSON, which --run writes. "
+        "Where a unit leaves open which way is better, add `:higher` or `:lower`.",
     ),
 ]
 BinariesOption = Annotated[

@@ -11,7 +11,7 @@ from ..machine.gpus import Gpu
 from ..machine.watch import Conditions
 from ..model import Case, Cause, Missing, Outcome
 from ..scheduler.source import Source, Turns
-from ..subjects.recipe import JIT, Recipe
+from ..subjects.recipe import JIT, NOT_FROM_THE_BUILD, Recipe
 from ..workspace.inputs import Inputs
 from ..workspace.record import Access
 from ..workspace.workspace import Run, Workspace
@@ -160,7 +160,8 @@ class _Report(_Run):
         accesses = workspace.run(command.text, self.program.timeout, self._purpose)
         self._purpose = Run.REPEAT
         if report.exists() and report.stat().st_mtime_ns == stale:
-            raise ProgramFailure(f"`{command.text}` did not write {command.values}. Check --values.")
+            cure = f" {NOT_FROM_THE_BUILD}" if self.program.recipe.build else ""
+            raise ProgramFailure(f"`{command.text}` did not write {command.values}. Check --values.{cure}")
         return reports.outcomes(command, report, self.program.recipe.limit), accesses
 
 

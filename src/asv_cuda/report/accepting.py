@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ..judge import trailers
+from ..judge import limits, trailers
 from ..model import Case, Explanation, Finding, Verdict
 from .report import Report
 
@@ -32,7 +32,9 @@ def _suspects(report: Report, explanation: Explanation) -> list[Case]:
     """A program's rounds stop at its first sure slowdown. These would be blamed once that is accepted."""
 
     def is_suspect(finding: Finding) -> bool:
-        return finding.verdict is Verdict.NONE and (finding.change or 0) > (finding.case.series.limit or 0)
+        series, level = finding.case.series, 1 + (finding.change or 0)
+        is_worse = limits.is_worse(1, level, series.limit or 0, series.higher_is_better)
+        return finding.verdict is Verdict.NONE and bool(is_worse)
 
     owner = explanation.cases[0].series.owner
     first = next(own for own in report.explanations if own.cases[0].series.owner == owner)

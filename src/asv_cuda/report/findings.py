@@ -47,7 +47,9 @@ def word(finding: Finding) -> str:
 def _is_speed(finding: Finding) -> bool:
     """A unit such as "x cub" is a ratio of two times."""
     series = finding.case.series
-    return series.is_time or is_rate(series.unit) or series.unit.startswith("x ")
+    return (is_rate(series.unit) if series.higher_is_better else series.is_time) or series.unit.startswith(
+        "x "
+    )
 
 
 def worst_first(judgement: Judgement) -> list[Finding]:
@@ -99,7 +101,7 @@ def row(finding: Finding) -> tuple[str, ...]:
     before, after = finding.before, finding.after
     if unit == "bytes" and max(before or 0, after or 0) >= MEGABYTE:
         unit, (before, after) = "MB", (value and value / MEGABYTE for value in (before, after))
-    suffix = "" if unit == "seconds" else " x" if unit.startswith("x ") else f" {unit}"
+    suffix = "" if unit in ("seconds", "") else " x" if unit.startswith("x ") else f" {unit}"
     difference = None if before is None or after is None or unit == FLAG else after - before
     return (
         str(finding.case),

@@ -16,8 +16,13 @@ KEY = "program"
 JIT = "jit"
 """In place of a glob, the kernels that are compiled while the commands run."""
 TIMEOUT = 600.0
+NOT_FROM_THE_BUILD = (
+    "A build runs once, so a number that it writes cannot be told from noise. "
+    "To gate compile time, give a --run command that compiles and writes the file."
+)
 _KEYS = "build", "run", "values", "binaries", "timeout", "limit", "turns", "explain"
 _LISTS, _NUMBERS = ("run", "values", "binaries"), ("timeout", "limit")
+_DIRECTION = re.compile(r"(.+?)=(higher|lower)(?:, *|$)")
 _LAUNCHERS = re.compile(r"\w+=.*|-.*|(.*/)?(python[\d.]*|bash|sh|env|uv|run|exec|torchrun|mpirun|\d+)")
 
 
@@ -29,6 +34,8 @@ class Command(NamedTuple):
     """The JSON file that it writes, if that is to be read in place of a trace."""
     version: str
     """Of its series. It is the command, so that other steps or sizes are never taken for faster code."""
+    higher_is_better: Mapping[str | None, bool] = {}
+    """What the user says of its values, by name. None stands for all whose unit leaves it open."""
 
     @property
     def program(self) -> str:
@@ -77,8 +84,10 @@ class Recipe:
             name = self.alias or _label(text)
             numbered = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
             label = next(label for label in numbered if label not in commands)
-            values = self.values[place % len(self.values)] if self.values else None
-            commands[label] = Command(label, text, values or None, self.alias or text)
+            values, directions = _with_directions(
+                self.values[place % len(self.values)] if self.values else ""
+            )
+            commands[label] = Command(label, text, values or None, self.alias or text, directions)
         return list(commands.values())
 
     def settings(self) -> dict[str, Any]:
@@ -91,6 +100,8 @@ class Recipe:
         return saved and replace(saved, **self.settings()).checked()
 
     def checked(self) -> Self:
+        if self.values and self.build and not self.run:
+            raise Problem(f"--values needs a --run command to write it. {NOT_FROM_THE_BUILD}")
         if not self.measures:
             raise Problem("There is nothing to measure. Name a program with --run, or files with --binaries.")
         if not all(text.strip() for text in (*self.run, *self.binaries)):
@@ -103,6 +114,8 @@ class Recipe:
                 raise Problem(f"{text!a:.80} cannot be passed to a shell ({error}). Type it again.") from None
         if self.values and (not self.run or len(self.values) not in (1, len(self.run))):
             raise Problem("Give one --values for all the --run commands, or one for each, in their order.")
+        for text in self.values:
+            _with_directions(text)
         for name in () if self.alias else (*self.values, *self.binaries):
             if name.startswith(("/", "~")) or ".." in PurePath(name).parts:
                 raise Problem(
@@ -113,6 +126,22 @@ class Recipe:
         if self.timeout is not None and not 0 < self.timeout < math.inf:
             raise Problem(f"The timeout is {self.timeout:g}. Give it in seconds, such as 900.")
         return self
+
+
+def _with_directions(text: str) -> tuple[str, dict[str | None, bool]]:
+    """Split `FILE:higher`, or `FILE:accuracy=higher,loss=lower`."""
+    file, _, said = text.partition(":")
+    if said in ("higher", "lower"):
+        return file, {None: said == "higher"}
+    if not re.search("higher|lower|bigger|smaller|=", said, re.IGNORECASE):
+        return text, {}
+    # With both forms, a misspelt name would silently take the other direction.
+    if _DIRECTION.sub("", said) or re.search(r"(^|,) *(higher|lower),", said):
+        raise Problem(
+            f"--values {text} cannot be read. Write {file}:higher or {file}:lower, "
+            f"or name each value, as in {file}:accuracy=higher,loss=lower."
+        )
+    return file, {name: direction == "higher" for name, direction in _DIRECTION.findall(said)}
 
 
 def _typed(name: str, value: Any) -> Any:
