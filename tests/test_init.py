@@ -62,7 +62,7 @@ def test_a_python_package_is_built_for_each_commit_with_no_network(tmp_path):
     build = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
     project.write("pyproject.toml", f'{build}[project]\nname = "mine"\nversion = "1"\n')
     project.write("mine/__init__.py", "ANSWER = 1\n")
-    project.cli("init")
+    project.cli("init", "--examples")
     project.write("benchmarks/cpu.py", CPU_SUITE)
     commit = project.commit()
     project.write("mine/__init__.py", "ANSWER = 2\n")
@@ -106,7 +106,7 @@ def test_nothing_is_overwritten_and_folders_in_use_are_left_alone(tmp_path):
         project.write(name, "mine")
     before = snapshot(project)
     assert "kept   .github/workflows/asv-cuda-gate.yml" in Project(tmp_path / "html").cli(
-        "init", "--examples"
+        "init", "--examples", "--history"
     )
     after = snapshot(project)
     assert before.items() < after.items()

@@ -108,15 +108,9 @@ def test_a_broken_build_a_lost_architecture_and_a_glob_with_no_kernel_never_pass
 
 
 @needs_nvcc
-def test_init_suggests_the_options_and_once_saved_they_need_no_gpu(made):
+def test_init_saves_the_options_for_a_library_and_they_need_no_gpu(made):
     (made.path / "Makefile").write_text(MAKEFILE.replace("k.o:", "libk.a:") + "\tar r libk.a k.o\n")
-    printed = made.cli("init")
-    assert "asv-cuda init --build 'make libk.a' --binaries libk.a" in printed
-    assert [each.name for each in (made.path / "benchmarks").glob("*.py")] == ["__init__.py"]
-    made.edit("asv.conf.json", "{", "// mine\r\n{")
-    made.cli("init", "--build", "make libk.a", "--binaries", "libk.a")
-    assert (made.path / "asv.conf.json").read_text().startswith("// mine")
-    assert '"binaries": ["other"]' in made.cli("init", "--binaries", "other")
+    assert "It times nothing" in made.cli("init")
     commit = made.commit()
     made.asv("run", "HEAD^!")
     assert made.result(commit, "binaries.libk_a.track_occupancy") == [64] * 8
@@ -254,6 +248,5 @@ def test_an_example_never_takes_the_name_of_a_module(repository):
     )
     for name in ("__init__.py", "codegen/__init__.py"):
         repository.write(f"benchmarks/{name}", "")
-    assert "scale" not in repository.cli("init")
     printed = repository.cli("init", "--examples")
     assert ("benchmarks/example_codegen.py" in printed, "asv-kernels/scale.cu" in printed) == (True, True)

@@ -1,17 +1,25 @@
 """`asv-cuda init`"""
 
+import contextlib
 import json
 import os
+import shlex
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ..errors import Problem
+from ..machine import gpus
 from ..starter import configuration, contents, suggestions, workflows
 from ..starter.project import Project
+from ..starter.suggestions import Candidate, Tree, wording
 from ..subjects.recipe import KEY, Recipe
+from ..units import printable
 from . import output, recipes
+
+_NO_WORKFLOWS = "No workflow was written, since this repository is not on GitHub. Any CI can run that gate."
 
 
 def init(
@@ -22,59 +30,86 @@ def init(
     timeout: recipes.TimeoutOption = None,
     limit: recipes.LimitOption = None,
     turns: recipes.TurnsOption = None,
-    examples: Annotated[
-        bool, typer.Option("--examples", help="Write example benchmarks, even beside GPU code of your own.")
+    examples: Annotated[bool, typer.Option("--examples", help="Write example benchmarks.")] = False,
+    history: Annotated[
+        bool, typer.Option("--history", help="Also write the workflows that record history and publish it.")
     ] = False,
 ) -> None:
-    """Set this git repository up to measure its own code, and save these options. Overwrites nothing."""
+    """Set this git repository up to measure its own code. With no --run, find a command that does."""
     project = Project.here()
     existing = project.asv_configuration()
     settings = configuration.read(existing) if existing else {}
-    recipe = recipes.of(build, run, values, binaries, timeout, limit, turns).over(
-        saved := Recipe.saved_in(settings)
-    )
-    if existing:
-        if edits := configuration.lacking(project, settings, recipe):
-            _ask_for(existing.relative_to(project.root), edits)
-            return
-        folder, files = existing.parent.relative_to(project.root), {}
-    else:
-        settings, folder = configuration.new(project, recipe), Path()
-        files = {
-            Path("asv.conf.json"): json.dumps(settings, indent=4, ensure_ascii=False) + "\n",
-            **contents.ignores(settings),
-        }
-    benchmarks = Path(os.path.normpath(folder / settings.get("benchmark_dir", "benchmarks")))
-    modules = [path.read_bytes() for path in (project.root / benchmarks).glob("**/*.py")]
-    wants_examples = examples or not (recipe or suggestions.has_gpu_code(project))
-    if wants_examples and not any(b"asv_cuda" in each for each in modules):
-        files |= contents.example(project.root, benchmarks, configuration.free_name(project, "kernels"))
-    elif not modules:
-        files |= contents.empty_suite(benchmarks)
-    needs_toolkit = bool(recipe) or not (wants_examples or len(modules) > 1)
-    files |= workflows.files_for(
-        project, folder, settings.get("results_dir", "results"), needs_toolkit=needs_toolkit
-    )
-    _write(project.root, files)
-    if existing and recipe and not saved:
-        configuration.add_recipe(existing, recipe)
-        _say(f'  added  "{KEY}" to {existing.relative_to(project.root)}')
-    if recipe or wants_examples or len(modules) > 1:
-        _say_what_is_next(project, is_new=not (existing or recipe))
-    else:
-        _suggest(project)
+    saved = Recipe.saved_in(settings)
+    recipe = recipes.of(build, run, values, binaries, timeout, limit, turns)
+    folder = existing.parent.relative_to(project.root) if existing else Path()
+    has_benchmarks = bool(existing) and contents.has_benchmarks(project.root / _suite(folder, settings))
+    candidates: list[Candidate] = []
+    if not (recipe.measures or recipe.build or recipe.values or saved or examples or has_benchmarks):
+        tree = Tree(project.root)
+        examples = not tree.has_code
+        candidates = [] if examples else suggestions.ranked(tree, _capability())
+        if not examples and (not candidates or candidates[0].obstacles):
+            raise Problem(wording.nothing_runs(candidates))
+        if candidates:
+            recipe = replace(candidates[0].recipe, **recipe.settings())
+    chosen = configuration.amended(saved, recipe)
+    if existing and (edits := configuration.lacking(project, settings, chosen)):
+        _ask_for(existing.relative_to(project.root), edits)
+        return
+    settings = settings or configuration.new(project, chosen)
+    files = _own_files(project, folder, settings, examples=examples, history=history)
+    automation = {}
+    if project.may_be_on_github:
+        automation = workflows.files_for(
+            project,
+            folder,
+            settings.get("results_dir", "results"),
+            has_benchmarks=has_benchmarks or examples,
+            needs_toolkit=bool(chosen),
+            history=history,
+        )
+    _write(project.root, files | automation)
+    if existing and chosen and chosen != saved:
+        configuration.save_recipe(existing, chosen)
+        _say(f'  saved  "{KEY}" in {existing.relative_to(project.root)}')
+        if saved:
+            _say(f"\nIt was: {wording.command_line(saved)}")
+    if chosen:
+        _say(f"\n{wording.what_is_measured(chosen, candidates)}")
+    _say_what_is_next(project, folder, automation, builds_wheels=not (existing or chosen))
 
 
-def _suggest(project: Project) -> None:
-    _say(
-        "\nNothing is measured yet. Say how to build and run your code. By its files, one of these may fit:\n"
-    )
-    _say("\n".join(f"  {line}" for line in suggestions.command_lines(project)))
-    _say("\nOr write benchmarks: `asv-cuda init --examples` gives some to start from.")
+def _suite(folder: Path, settings: dict[str, Any]) -> Path:
+    return Path(os.path.normpath(folder / settings.get("benchmark_dir", "benchmarks")))
+
+
+def _capability() -> int | None:
+    """A broken driver is for `doctor` and the gate to report."""
+    with contextlib.suppress(Problem):
+        if gpu := gpus.measured():
+            return gpu.capability
+    return None
+
+
+def _own_files(
+    project: Project, folder: Path, settings: dict[str, Any], *, examples: bool, history: bool
+) -> dict[Path, str]:
+    """All but the workflows. A folder that exists is the user's, and gets no .gitignore."""
+    files = {}
+    if not project.asv_configuration():
+        files[Path("asv.conf.json")] = json.dumps(settings, indent=4, ensure_ascii=False) + "\n"
+    for path, text in contents.ignores(settings, history=history, benchmarks=examples).items():
+        if not (project.root / folder / path.parent).exists():
+            files[folder / path] = text
+    suite = _suite(folder, settings)
+    modules = [path.read_bytes() for path in (project.root / suite).glob("**/*.py")]
+    if examples and not any(b"asv_cuda" in module for module in modules):
+        files |= contents.example(project.root, suite, configuration.free_name(project, "kernels"))
+    return files
 
 
 def _say(text: str) -> None:
-    output.out.print(text, soft_wrap=True)
+    output.out.print(printable(text), soft_wrap=True)
 
 
 def _ask_for(path: Path, edits: list[str]) -> None:
@@ -102,16 +137,17 @@ def _write(root: Path, files: dict[Path, str]) -> None:
             _say(f"  wrote  {path}")
 
 
-def _say_what_is_next(project: Project, *, is_new: bool) -> None:
-    _say("\nCommit these, and then:\n\n  asv run\n  asv publish\n  asv-cuda serve")
-    _say("\nFor pull requests, set gpu_runner in .github/asv-cuda.toml.")
-    if is_new and (lacking := project.lacking_for_build()):
+def _say_what_is_next(
+    project: Project, folder: Path, automation: dict[Path, str], *, builds_wheels: bool
+) -> None:
+    where = f"cd {shlex.quote(str(folder))} && " if folder.name else ""
+    _say(f"\nTo compare your working tree with {project.branch}:\n")
+    _say(f"  {where}asv-cuda gate {shlex.quote(project.branch)}")
+    _say("\nTo follow history, commit these files, and run `asv run`, `asv publish` and `asv-cuda serve`.")
+    for step in workflows.next_steps(automation) if automation else [_NO_WORKFLOWS]:
+        _say(f"\n{step}")
+    if builds_wheels and (lacking := project.lacking_for_build()):
         _say(
             f"\nEach commit's build will download {', '.join(lacking)}. With no network, install that "
             'here and add --no-build-isolation to "build_command".'
-        )
-    if "file:" in workflows.origin():
-        _say(
-            f"\n{workflows.ACTION}/requirements.txt names asv-cuda by its path on this machine. "
-            "For the workflows, put the address of its git repository there."
         )

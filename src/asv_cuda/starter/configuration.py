@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from .contents import is_taken
 from .project import Project
 
 PLUGIN = ".asv_cuda.plugin"
+_TOKEN = re.compile(
+    r"""(?P<comment>//[^\r\n]*|/\*.*?\*/)|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\w+|[^\s\ufeff]""", re.DOTALL
+)
 
 
 def free_name(project: Project, name: str) -> str:
@@ -37,9 +41,7 @@ def new(project: Project, recipe: Recipe | None) -> dict[str, Any]:
         "html_dir": free_name(project, "html"),
         "env_dir": ".asv/env",
         "gate_all": True,
-        # A recipe does its own building.
-        **({key: list[str]() for key in project.commands()} if recipe else project.commands()),
-        **({KEY: recipe.settings()} if recipe else {}),
+        **({KEY: recipe.settings()} if recipe else project.commands()),  # A recipe does its own building.
     }
 
 
@@ -47,15 +49,44 @@ def read(path: Path) -> dict[str, Any]:
     return read_settings(path.read_bytes(), str(path))
 
 
-def add_recipe(path: Path, recipe: Recipe) -> None:
-    """After the opening brace, so that the file's comments and layout stay."""
+def save_recipe(path: Path, recipe: Recipe) -> None:
+    """In place of any saved one. The rest of the file stays as it is, and so does every comment."""
     text = path.read_bytes().decode("utf-8")
-    opening = re.match(r"(?:\s|\ufeff|//.*|/\*(?s:.*?)\*/)*\{", text)
-    assert opening  # It has been read as an object.
     newline = "\r\n" if "\r\n" in text else "\n"
-    line = f'{newline}    "{KEY}": {json.dumps(recipe.settings(), ensure_ascii=False)},'
+    value = json.dumps(recipe.settings(), ensure_ascii=False)
+    tokens = [token for token in _TOKEN.finditer(text) if not token["comment"]]
+    if span := _span_of_recipe(tokens):
+        start, end = span
+        comments = filter(None, (token["comment"] for token in _TOKEN.finditer(text, start, end)))
+        value = "".join(f"{comment}{newline}    " for comment in comments) + value
+    else:
+        start = end = tokens[0].end()
+        value = f'{newline}    "{KEY}": {value},'
     with replacing(path.resolve()) as scratch:
-        scratch.write_bytes((opening[0] + line + text[opening.end() :]).encode())
+        scratch.write_bytes((text[:start] + value + text[end:]).encode())
+
+
+def _span_of_recipe(tokens: list[re.Match[str]]) -> tuple[int, int] | None:
+    """Of its last value, which is the one that counts."""
+    depth, start, span = 0, None, None
+    for place, token in enumerate(tokens):
+        if depth == 1 and tokens[place - 1][0] == ":" and tokens[place - 2][0].strip("\"'") == KEY:
+            start = token.start()
+        depth += (token[0] in ("{", "[")) - (token[0] in ("}", "]"))
+        if depth == 1 and start is not None:
+            span, start = (start, token.end()), None
+    return span
+
+
+def amended(saved: Recipe | None, given: Recipe) -> Recipe | None:
+    """Each option replaces its own key. What the old command or the old build wrote goes with it."""
+    if not saved:
+        return given.over(None)
+    if given.run:
+        saved = replace(saved, values=(), binaries=saved.built_binaries)
+    if given.measures and given.build is not None:
+        saved = replace(saved, run=(), values=(), binaries=())
+    return replace(saved, **given.settings() | ({"build": None} if given.build == "" else {})).checked()
 
 
 def lacking(project: Project, settings: dict[str, Any], recipe: Recipe | None) -> list[str]:
@@ -74,7 +105,7 @@ def lacking(project: Project, settings: dict[str, Any], recipe: Recipe | None) -
         wanted |= {key: value for key, value in project.commands().items() if key not in settings}
     if wanted and "gate_all" not in settings:
         wanted["gate_all"] = True
-    if recipe and (wanted or KEY in settings) and Recipe.saved_in(settings) != recipe:
+    if recipe and wanted and Recipe.saved_in(settings) != recipe:
         wanted[KEY] = recipe.settings()
     return [
         f'{"change to" if key in settings else "add      "}  "{key}": {json.dumps(value)},'

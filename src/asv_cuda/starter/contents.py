@@ -22,19 +22,22 @@ def example(root: Path, benchmarks: Path, kernels: str) -> dict[Path, str]:
     return files
 
 
-def empty_suite(benchmarks: Path) -> dict[Path, str]:
-    return {benchmarks / "__init__.py": '"""asv needs this package, even with no benchmark in it."""\n'}
+def has_benchmarks(folder: Path) -> bool:
+    """A suite is a package, and one that is only a docstring has none."""
+    texts = (path.read_bytes() for path in folder.glob("**/*.py") if (folder / "__init__.py").exists())
+    return any(word in text for text in texts for word in (b"def ", b"class ", b"import "))
 
 
 def is_taken(folder: Path, module: str) -> bool:
     return (folder / module).exists() or any(folder.glob(f"{module}.*"))
 
 
-def ignores(settings: dict[str, Any]) -> dict[Path, str]:
+def ignores(settings: dict[str, Any], *, history: bool, benchmarks: bool) -> dict[Path, str]:
     """Each in its own folder, so that the repository's .gitignore need not be edited."""
-    return {
-        Path(".asv/.gitignore"): _ALL_BUT_ITSELF,
-        Path(settings["html_dir"], ".gitignore"): _ALL_BUT_ITSELF,
-        Path(settings["results_dir"], ".gitignore"): "/no-gpu/\n/*-no-gpu/\n*.partial\n",
-        Path(settings["benchmark_dir"], ".gitignore"): "__pycache__/\n",
-    }
+    texts = {".asv": _ALL_BUT_ITSELF}
+    if history or benchmarks:
+        texts[settings.get("html_dir", "html")] = _ALL_BUT_ITSELF
+        texts[settings.get("results_dir", "results")] = "/no-gpu/\n/*-no-gpu/\n*.partial\n"
+    if benchmarks:
+        texts[settings.get("benchmark_dir", "benchmarks")] = "__pycache__/\n"
+    return {Path(folder, ".gitignore"): text for folder, text in texts.items()}

@@ -13,6 +13,7 @@ from .. import git
 from ..errors import Problem
 
 _LEGACY_BUILD = ["setuptools", "wheel"]
+_OTHER_HOSTS = re.compile(r"gitlab|bitbucket|codeberg|gitea|forgejo|gitee|azure\.com|\bsr\.ht", re.IGNORECASE)
 _SETUPTOOLS = re.compile(r"setuptools(?![\w.-])", re.IGNORECASE)
 
 
@@ -39,6 +40,14 @@ class Project:
             return remote.removeprefix("origin/")
         usual = (name for name in ("main", "master") if git.ask(self.root, "branch", "--list", name))
         return next(usual, None) or git.ask(self.root, "branch", "--show-current") or "main"
+
+    @property
+    def may_be_on_github(self) -> bool:
+        """A host that is not known may be GitHub Enterprise."""
+        remotes = git.ask(self.root, "remote", "-v") or ""
+        if "github" in remotes.lower() or (self.root / ".github").is_dir():
+            return True
+        return not (_OTHER_HOSTS.search(remotes) or (self.root / ".gitlab-ci.yml").exists())
 
     def asv_configuration(self) -> Path | None:
         patterns = ":(glob)**/asv.conf.json", ":(glob)**/asv.conf.jsonc"

@@ -78,6 +78,10 @@ class Recipe:
         return bool(self.run or self.binaries)
 
     @property
+    def built_binaries(self) -> tuple[str, ...]:
+        return tuple(glob for glob in self.binaries if glob != JIT)
+
+    @property
     def commands(self) -> list[Command]:
         commands: dict[str, Command] = {}
         for place, text in enumerate(self.run):
