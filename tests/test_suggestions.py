@@ -10,7 +10,6 @@ from asv_cuda.errors import Problem
 from asv_cuda.starter import configuration
 from asv_cuda.starter.suggestions import Tree, ranked
 from asv_cuda.subjects.recipe import Recipe
-from needs import needs_cmake
 
 KERNELS = "import triton\n@triton.jit\ndef add(): ..."
 MAIN = "__global__ void k() {}\nint main(int argc, char** argv) { %s k<<<1, 1>>>(); }"
@@ -150,7 +149,7 @@ def test_a_makefile_for_another_gpu_is_passed_over(repository, capability, folde
     assert best(repository, files, capability).recipe.run == (f"{folder}/k",)
 
 
-@needs_cmake
+@pytest.mark.needs("cmake", "cc")
 def test_cmake_puts_the_program_where_it_is_run(repository):
     files = {
         "CMakeLists.txt": """
@@ -200,17 +199,14 @@ def test_with_nothing_to_run_nothing_is_written(repository, run_init, name, text
     assert {path.name for path in repository.path.iterdir()} == {".git", name}
 
 
-def test_off_github_a_program_takes_one_file_and_each_option_replaces_its_own(repository, run_init):
+def test_off_github_a_program_takes_two_files_and_each_option_replaces_its_own(repository, run_init):
     repository.git("remote", "add", "origin", "git@gitlab.example.org:mine.git")
     repository.write("bench.cu", MAIN % "")
     repository.write("other.cu", MAIN % "")
     printed, found = run_init(timeout=90)
     assert (found["run"], "--run ./other.out --binaries other.out" in printed) == (["./bench.out"], True)
-    assert repository.git("ls-files", "-o", "--exclude-standard").split() == [
-        "asv.conf.json",
-        "bench.cu",
-        "other.cu",
-    ]
+    written = repository.git("ls-files", "--others", "--exclude=*.cu").split()
+    assert written == [".asv/.gitignore", "asv.conf.json"]
     assert run_init()[1] == found
     assert run_init(run=["./bench.out 2"])[1] == found | {"run": ["./bench.out 2"]}
     assert run_init(run=["true"], build="")[1] == {"run": ["true"], "timeout": 90}

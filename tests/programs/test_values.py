@@ -156,6 +156,7 @@ def test_benchers_measures_in_both_versions(tmp_path):
         ('{"context": {}, "benchmarks": [', "is not JSON at line 1"),
         *((text, "in no format") for text in ("7", '{"benchmarks": [1]}', '{"loss": 0.5}')),
         pytest.param("[" * 10**5, "in no format", id="deep"),
+        ({"context": {}, "benchmarks": [{"name": "a"}]}, "'real_time' is missing"),
         ([{"name": "a", "value": 1}], 'no "unit" in its entry 1'),
         ({"a": {"latency": {"p99": 1}}}, 'no "value" for the'),
         *((listed(("a", "s", value)), "a bare number") for value in ("1,234", True, "")),

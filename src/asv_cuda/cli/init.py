@@ -76,6 +76,8 @@ def init(
             _say(f"\nIt was: {wording.command_line(saved)}")
     if chosen:
         _say(f"\n{wording.what_is_measured(chosen, candidates)}")
+    if history or examples or has_benchmarks:
+        _say("\nTo follow history, commit these, and run `asv run`, `asv publish` and `asv-cuda serve`.")
     _say_what_is_next(project, folder, automation, builds_wheels=not (existing or chosen))
 
 
@@ -143,7 +145,6 @@ def _say_what_is_next(
     where = f"cd {shlex.quote(str(folder))} && " if folder.name else ""
     _say(f"\nTo compare your working tree with {project.branch}:\n")
     _say(f"  {where}asv-cuda gate {shlex.quote(project.branch)}")
-    _say("\nTo follow history, commit these files, and run `asv run`, `asv publish` and `asv-cuda serve`.")
     for step in workflows.next_steps(automation) if automation else [_NO_WORKFLOWS]:
         _say(f"\n{step}")
     if builds_wheels and (lacking := project.lacking_for_build()):

@@ -41,7 +41,9 @@ def new(project: Project, recipe: Recipe | None) -> dict[str, Any]:
         "html_dir": free_name(project, "html"),
         "env_dir": ".asv/env",
         "gate_all": True,
-        **({KEY: recipe.settings()} if recipe else project.commands()),  # A recipe does its own building.
+        # A recipe does its own building.
+        **({key: list[str]() for key in project.commands()} if recipe else project.commands()),
+        **({KEY: recipe.settings()} if recipe else {}),
     }
 
 
@@ -86,7 +88,8 @@ def amended(saved: Recipe | None, given: Recipe) -> Recipe | None:
         saved = replace(saved, values=(), binaries=saved.built_binaries)
     if given.measures and given.build is not None:
         saved = replace(saved, run=(), values=(), binaries=())
-    return replace(saved, **given.settings() | ({"build": None} if given.build == "" else {})).checked()
+    changed = replace(saved, **given.settings())
+    return replace(changed, build=changed.build or None).checked()
 
 
 def lacking(project: Project, settings: dict[str, Any], recipe: Recipe | None) -> list[str]:

@@ -12,7 +12,7 @@ from ...model import Case, Cause, Missing, Origin, Outcome, Series, Value, is_ra
 from ...subjects.recipe import Command
 from ...units import some
 from . import harnesses, plain
-from .measures import Entry, Measure
+from .measures import Entry, Measure, Unreadable
 
 LIMIT = 0.05
 _MOST_BYTES = 500e6
@@ -28,7 +28,7 @@ def outcomes(command: Command, path: Path, limit: float | None) -> dict[Case, Ou
         raise ProgramFailure(f"{about} is missing or over 500 MB. Name it from the repository's root.")
     try:
         entries = _entries(command, path.read_bytes())
-    except plain.Unreadable as fault:
+    except Unreadable as fault:
         raise ProgramFailure(f"{about} {fault}\n{_FORMATS}") from None
     if open_ones := [entry for entry in entries if entry.measure.higher_is_better is None]:
         raise ProgramFailure(_ask_for_direction(str(command.values), open_ones))
@@ -67,15 +67,15 @@ def _entries(command: Command, data: bytes) -> list[Entry]:
             return list(harnesses.entries(report))
     except json.JSONDecodeError as error:
         place = f"at line {error.lineno}, column {error.colno}"
-        raise plain.Unreadable(f"is not JSON {place}." if data.strip() else "is empty.") from None
+        raise Unreadable(f"is not JSON {place}." if data.strip() else "is empty.") from None
     except UnicodeDecodeError:
-        raise plain.Unreadable("is not UTF-8.") from None
+        raise Unreadable("is not UTF-8.") from None
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise plain.Unreadable("is in no format that --values reads.") from None
+        raise Unreadable("is in no format that --values reads.") from None
     # These formats have no repetitions, and a mean of two benchmarks could hide a slowdown of one.
     for (_, name), times in Counter((entry.measure.name, entry.benchmark) for entry in entries).items():
         if times > 1:
-            raise plain.Unreadable(f"has {name!r:.80} {times} times. Give each value a name of its own.")
+            raise Unreadable(f"has {name!r:.80} {times} times. Give each value a name of its own.")
     return entries
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...model import Cause, Missing
-from .measures import SECONDS, TIME, Entry, Measure
+from .measures import SECONDS, TIME, Entry, Measure, Unreadable, number
 
 _BYTES, _ITEMS = Measure("bytes_per_second", "bytes/s", True), Measure("items_per_second", "items/s", True)
 _RATES = {rate.name: rate for rate in (_BYTES, _ITEMS)}
@@ -22,11 +22,14 @@ _NVBENCH_TAGS = {
 def entries(report: Any) -> Iterator[Entry]:
     reader = _google if "context" in report else _pytest if "machine_info" in report else _nvbench
     for benchmark in report["benchmarks"] or ():
-        yield from reader(benchmark)
+        try:
+            yield from reader(benchmark)
+        except KeyError as word:
+            raise Unreadable(f"has a benchmark in which {word!s:.80} is missing, or is no unit.") from None
 
 
 def _nvbench(benchmark: Any) -> Iterator[Entry]:
-    """It reports a benchmark that threw as skipped. Its numbers are texts, so that none is rounded."""
+    """It reports a benchmark that threw as skipped."""
     for state in benchmark["states"] or ():
         name = f"{benchmark['name']} {state['name']}".strip()
         if state.get("is_skipped"):
@@ -37,7 +40,7 @@ def _nvbench(benchmark: Any) -> Iterator[Entry]:
         for summary in state["summaries"] or ():
             if measure := _NVBENCH_TAGS.get(summary["tag"]):
                 data = {field["name"]: field["value"] for field in summary["data"]}
-                yield Entry(measure, name, float(data["value"]))
+                yield Entry(measure, name, number(data["value"], name))
 
 
 def _google(run: Any) -> Iterator[Entry]:
@@ -48,9 +51,9 @@ def _google(run: Any) -> Iterator[Entry]:
     elif run.get("skipped"):
         yield Entry(TIME, name, Missing(Cause.SKIPPED, run.get("skip_message") or "it skips itself"))
     elif run.get("run_type") != "aggregate" or run["aggregate_name"] == "mean":
-        yield Entry(TIME, name, float(run["real_time"]) * SECONDS[run["time_unit"]])
-        yield from (Entry(rate, name, float(run[key])) for key, rate in _RATES.items() if key in run)
+        yield Entry(TIME, name, number(run["real_time"], name) * SECONDS[run["time_unit"]])
+        yield from (Entry(rate, name, number(run[key], name)) for key, rate in _RATES.items() if key in run)
 
 
 def _pytest(benchmark: Any) -> Iterator[Entry]:
-    yield Entry(TIME, benchmark["fullname"], float(benchmark["stats"]["mean"]))
+    yield Entry(TIME, benchmark["fullname"], number(benchmark["stats"]["mean"], benchmark["fullname"]))

@@ -1,7 +1,9 @@
 """What a reported number measures, and which way is better where its unit makes that certain."""
 
+import json
+import math
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...model import Missing
 
@@ -22,6 +24,10 @@ _WORK = re.compile(
 )
 _SHORT_RATES = {"fps": "frames", "qps": "queries"}
 _COSTS = "cycles", "instructions"
+
+
+class Unreadable(Exception):
+    """Its text continues a sentence about the file."""
 
 
 class Measure(NamedTuple):
@@ -59,6 +65,17 @@ def of_unit(unit: str) -> Measure:
         return of_unit(f"{unit[:-1]}/s")
     name = slug(unit.replace("%", " percent ").replace("/", " per "))
     return Measure(name, unit, False if unit.casefold() in _COSTS else None)
+
+
+def number(value: Any, name: str) -> float:
+    """NVBench and github-action-benchmark allow a number in quotes. JavaScript writes NaN as null."""
+    try:
+        return math.nan if value is None else float(str(value))
+    except ValueError:
+        raise Unreadable(
+            f"gives {name!r:.80} the value {json.dumps(value):.80}. "
+            "That must be a bare number, with a point for decimals."
+        ) from None
 
 
 def slug(text: str) -> str:

@@ -3,13 +3,11 @@
 Neither says which way is better. That comes from the unit, or else from the user.
 """
 
-import json
-import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .measures import SECONDS, TIME, Entry, Measure, of_unit, slug
+from .measures import SECONDS, TIME, Entry, Measure, Unreadable, number, of_unit, slug
 
 _BENCHERS_OWN = {
     "latency": TIME._replace(scale=SECONDS["ns"]),
@@ -23,10 +21,6 @@ _CENTRES = "value", "typical", "median", "p50", "mean"
 Directions = Mapping[str | None, bool]
 
 
-class Unreadable(Exception):
-    """Its text continues a sentence about the file."""
-
-
 def listed(report: list[Any], said: Directions) -> Iterator[Entry]:
     for place, entry in enumerate(report, 1):
         for key in ("name", "unit", "value"):
@@ -37,7 +31,7 @@ def listed(report: list[Any], said: Directions) -> Iterator[Entry]:
         direction = _direction(measure, said, name, unit)
         if direction not in (None, measure.higher_is_better):  # One unit, such as %, may serve both.
             measure = measure._replace(name=slug(f"{'score' if direction else 'cost'} {measure.name}"))
-        yield Entry(measure._replace(higher_is_better=direction), name, _number(entry["value"], name))
+        yield Entry(measure._replace(higher_is_better=direction), name, number(entry["value"], name))
 
 
 def is_benchers(report: Any) -> bool:
@@ -59,7 +53,7 @@ def bencher(report: dict[str, Any], said: Directions) -> Iterator[Entry]:
                     raise Unreadable(f'has no "value" for the {title!r:.80} of {name!r:.80}.')
                 measure = _bencher_measure(title)
                 measure = measure._replace(higher_is_better=_direction(measure, said, title, measure.name))
-                yield Entry(measure, name, _number(metrics[centre], name))
+                yield Entry(measure, name, number(metrics[centre], name))
 
 
 def _bencher_measure(title: str) -> Measure:
@@ -74,14 +68,3 @@ def _bencher_measure(title: str) -> Measure:
 def _direction(measure: Measure, said: Directions, *names: str) -> bool | None:
     known = *map(said.get, names), measure.higher_is_better, said.get(None)
     return next((direction for direction in known if direction is not None), None)
-
-
-def _number(value: Any, name: str) -> float:
-    """github-action-benchmark takes a number in quotes too. JavaScript writes NaN as null."""
-    try:
-        return math.nan if value is None else float(str(value))
-    except ValueError:
-        raise Unreadable(
-            f"gives {name!r:.80} the value {json.dumps(value):.80}. "
-            "That must be a bare number, with a point for decimals."
-        ) from None

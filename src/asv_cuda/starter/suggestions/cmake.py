@@ -68,8 +68,9 @@ def _of_project(tree: Tree, folder: str, capability: int | None) -> Iterator[Can
     objects = f"{_BUILD}/**/*.cu.o"
     for name, target in project.targets.items():
         command = build(target.options, "--target", name)
+        has_objects = project.has_library or any(path.endswith(".cu") for path in target.sources)
         if found := native.program(
-            tree, target.sources, command, joined(target.folder, target.file), objects
+            tree, target.sources, command, joined(target.folder, target.file), objects if has_objects else ""
         ):
             found.score += 0.5 - len(target.options) / 4  # A Makefile beside it is often a wrapper.
             yield found

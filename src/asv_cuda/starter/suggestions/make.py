@@ -50,12 +50,12 @@ def _candidate(tree: Tree, makefile: "_Makefile", target: str, capability: int |
         names = ", ".join(sorted({f"sm_{number}{suffix}" for _, number, suffix in built_for}))
         if capability is None:
             found.doubt(f"is built for {names}", min(int(number) for _, number, _ in built_for) / 100)
-        elif not any(_runs_on(capability, *architecture, commands) for architecture in built_for):
+        elif not any(_runs_on(capability, commands, *architecture) for architecture in built_for):
             found.obstacles.append(f"is built for {names}, which this GPU cannot run")
     return found
 
 
-def _runs_on(capability: int, kind: str, number: str, suffix: str, commands: str) -> bool:
+def _runs_on(capability: int, commands: str, kind: str, number: str, suffix: str) -> bool:
     if suffix == "a" or capability < int(number):
         return capability == int(number)
     has_ptx = re.search(rf"code=\S*compute_{number}\b|-arch[= ]{kind}_{number}\b", commands)

@@ -45,7 +45,7 @@ def code(tree: Tree, path: str) -> str:
 def program(
     tree: Tree, sources: Sequence[str], build: str, executable: str, binaries: str
 ) -> Candidate | None:
-    """None unless those sources make a program that uses the GPU."""
+    """None unless those sources make a program that uses the GPU. `binaries` may be empty."""
     texts = {path: code(tree, path) for path in sources}
     main = next((path for path, text in texts.items() if _MAIN.search(text)), None)
     main = main or next((path for path, text in texts.items() if _HARNESS.search(text)), None)
@@ -56,6 +56,8 @@ def program(
     launches = _LAUNCH.search(everything)
     if not (launches or re.search(r"cuda|\bgpu", "".join(texts.values()), re.IGNORECASE)):
         return None
+    if binaries == executable and not launches:  # Its kernels are a library's.
+        binaries = ""
     lines = text.count("\n")
     found = Candidate(score=prominence(tree, main) + 2 * bool(launches) + 2 * bool(_TIMER.search(text)))
     found.score += min(len(sources) + len(set(headers)), 10) / 5 - max(lines - 500, 0) / 1000
@@ -73,7 +75,7 @@ def program(
         found.doubt("may launch too little to time", 1)
     command = shlex.quote(executable if "/" in executable else f"./{executable}")
     run = f"{command} {_arguments(tree, main, executable, found)}".strip()
-    found.recipe = Recipe(build, (run,), binaries=(binaries,))
+    found.recipe = Recipe(build, (run,), binaries=(binaries,) if binaries else ())
     return found
 
 

@@ -10,7 +10,9 @@ from .candidate import Candidate
 from .modules import Modules
 from .script import Script
 
-_UNFIT = re.compile(r"\b(skip|xfail|slow)\b|multi_?gpu|device_count|(mark\.|_)cpu\b")
+_UNFIT = re.compile(
+    r"\b(skip|xfail|slow|named_parameters|expand|variants)\b|multi_?gpu|device_count|(mark\.|_)cpu\b"
+)
 _MOST_CASES, _BEST_CASES, _UNKNOWN_CASES = 64, 6, 6
 _LARGE = 256
 
@@ -24,6 +26,8 @@ def candidates(modules: Modules, path: str) -> Iterator[Candidate]:
         if not script.uses_gpu or expects_error or _UNFIT.search(f"{marked} {test.name}"):
             continue
         words = ["python", "-m", "pytest", "::".join([path, *(level.name for level in (*classes, test))])]
+        if re.search(r"parameterized\.(parameters|product)", marked):
+            words[-1] += "0"  # Abseil makes a test of each case, and numbers them.
         if any(fixture.arg.endswith("benchmark") for fixture in test.args.args):
             words.append("--benchmark-disable")  # It would repeat the work for a set time.
         found = script.candidate(shlex.join(words))
@@ -64,8 +68,6 @@ def _cases(mark: ast.expr) -> int:
     match mark:
         case ast.Call(ast.Attribute(attr="parametrize"), [_, values, *_]):
             return _length(values)
-        case ast.Call(ast.Attribute(attr="parameters" | "named_parameters" | "product"), values, keywords):
-            return _length(values[0]) if len(values) == 1 else len(values) or _UNKNOWN_CASES ** len(keywords)
     return 1
 
 

@@ -19,7 +19,8 @@ from .script import Script
 from .tree import Tree
 
 _GPU_LIBRARY = re.compile(
-    r"^\s*(import|from) +(torch|triton|numba|jax|cupy|warp|pycuda|tensorflow|taichi)\b", re.MULTILINE
+    r"^\s*(import [\w, ]*|from +)\b(torch|triton|numba|jax|cupy|warp|pycuda|tensorflow|taichi)\b",
+    re.MULTILINE,
 )
 _ONLY_CPU = re.compile(r"jax_platform\w*\W+cpu|CUDA_VISIBLE_DEVICES\W+= *['\"](-1)?['\"]", re.IGNORECASE)
 _JIT = re.compile(r"@triton\.jit|\b(Raw|Elementwise|Reduction)Kernel\(|\bRawModule\(")

@@ -103,7 +103,7 @@ class Script:
         for node in nodes:
             match node:
                 case ast.Name(word) | ast.Attribute(attr=word) | ast.arg(word) | ast.Constant(str(word)):
-                    self.uses_gpu |= " " not in word and bool(_NAMES_GPU.search(word))
+                    self.uses_gpu |= not re.search(" |cpu", word) and bool(_NAMES_GPU.search(word))
             match node:
                 case ast.FunctionDef(col_offset=0) | ast.ClassDef():  # Its body counts once it is named.
                     self._visit(path, () if is_test else node.decorator_list)
