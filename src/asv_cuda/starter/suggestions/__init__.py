@@ -18,4 +18,4 @@ def ranked(tree: Tree, capability: int | None) -> list[Candidate]:
     for candidate in interpreted if is_in_python else compiled:
         candidate.score += _IN_MAIN_LANGUAGE
     found = compiled + interpreted
-    return sorted(found, key=lambda candidate: (not candidate.obstacles, candidate.score), reverse=True)
+    return sorted(found, key=lambda candidate: candidate.rank, reverse=True)

@@ -24,6 +24,10 @@ class Candidate:
     obstacles: list[str] = field(default_factory=list)
     """Why it would not work as it is, in the same form."""
 
+    @property
+    def rank(self) -> tuple[bool, float]:
+        return not self.obstacles, self.score
+
     def doubt(self, text: str, cost: float) -> None:
         self.doubts.append(text)
         self.score -= cost

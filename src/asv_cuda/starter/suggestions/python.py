@@ -1,6 +1,7 @@
 """The scripts and the single tests that would run a Python project's GPU code."""
 
 import ast
+import contextlib
 import functools
 import importlib.machinery
 import re
@@ -45,10 +46,9 @@ def candidates(tree: Tree, capability: int | None) -> Iterator[Candidate]:
         alike = (path for path in paths if _is_test(tree, path) == is_test and _may_use_gpu(modules, path))
         for path, _ in zip(alike, range(_MOST_FILES), strict=False):
             found = pytest_cases.candidates(modules, path) if is_test else _script(modules, path)
-            if best := max(
-                found, key=lambda candidate: (not candidate.obstacles, candidate.score), default=None
-            ):
-                yield _completed(best, modules, path, install)
+            with contextlib.suppress(RecursionError):  # As in a generated file's long expressions.
+                if best := max(found, key=lambda candidate: candidate.rank, default=None):
+                    yield _completed(best, modules, path, install)
 
 
 def _is_test(tree: Tree, path: str) -> bool:
@@ -79,7 +79,7 @@ def _script(modules: Modules, path: str) -> Iterator[Candidate]:
         words = ["python", "-m", path.removesuffix(".py").replace("/", ".")]
     elif not all(file.startswith(str(folder / name.partition(".")[0])) for name, file in helpers.items()):
         start = "PYTHONPATH=. "
-    found = script.candidate(" ".join([start + shlex.join(words), *script.options.values()]))
+    found = script.candidate(start + shlex.join([*words, *" ".join(script.options.values()).split()]))
     found.score += 1 + any(re.search(r"time|synchronize|block_until_ready", call) for call in script.calls)
     if not re.search(r"bench|perf|speed|example|demo|sample|train|main|run|test|infer", path, re.IGNORECASE):
         found.score -= 4

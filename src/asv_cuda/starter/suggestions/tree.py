@@ -19,7 +19,9 @@ class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
         listed = git.paths(root, "ls-files", "--cached", "--others", "--exclude-standard")
-        self.paths = {path: None for path in sorted(listed) if not _OTHERS.search(path)}
+        self.paths = {
+            path: None for path in sorted(listed) if path.isprintable() and not _OTHERS.search(path)
+        }
         self._texts: dict[str, str] = {}
 
     def matching(self, pattern: str) -> list[str]:
