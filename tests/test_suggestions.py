@@ -35,8 +35,11 @@ from ops import add
 def test_all(a, b):
     assert_close(add(torch.ones(4096).cuda()))
 
+def ones(device="cpu"):
+    return torch.ones(4096, device=device)
+
 def test_host():
-    assert_close(add(torch.ones(4096)))
+    assert_close(add(ones(), 4096).backward())
 
 class TestAdd:
     def test_rows(self, benchmark):

@@ -25,7 +25,6 @@ _CALLS = {
 _COSTS = {SWEEPS: 6, SET_TIME: 8, COMPILES: 2, LONG: 6}
 """Of the traits that are only doubts."""
 _ALWAYS_ON_GPU = {"jax", "cupy", "warp", "pycuda", "tensorflow", "taichi"}
-_NAMES_GPU = re.compile(r"cuda|(\b|_)devices?\b", re.IGNORECASE)
 _STEPS = re.compile(r"((n|num|max|train)_?)*(epoch|step|iter|iteration)s", re.IGNORECASE)
 _MOST_STEPS, _ENOUGH_STEPS = 1000, 50
 
@@ -46,10 +45,17 @@ class Script:
         imported = {
             name.partition(".")[0] for file in modules.closure(path, 2) for name in modules.imports(file)
         }
-        self.uses_gpu = bool(imported & _ALWAYS_ON_GPU) and "torch" not in modules.imports(path)
-        """Other code, such as PyTorch's, stays on the CPU unless a device is named."""
+        self._is_always_on_gpu = bool(imported & _ALWAYS_ON_GPU) and "torch" not in modules.imports(path)
+        self._words: set[str] = set()
+        self._defaults_to_cpu = False
         self._read_constants(statements)
         self._visit(path, [*statements, *([test.args, *test.body] if test else [])], is_test=bool(test))
+
+    @property
+    def uses_gpu(self) -> bool:
+        """Most code, such as PyTorch's, stays on the CPU unless a device is named."""
+        naming = re.compile("cuda" if self._defaults_to_cpu else r"cuda|(\b|_)devices?\b")
+        return self._is_always_on_gpu or any(naming.search(word) for word in self._words if " " not in word)
 
     def candidate(self, command: str) -> Candidate:
         found = Candidate(Recipe(run=(command,)))
@@ -103,7 +109,9 @@ class Script:
         for node in nodes:
             match node:
                 case ast.Name(word) | ast.Attribute(attr=word) | ast.arg(word) | ast.Constant(str(word)):
-                    self.uses_gpu |= not re.search(" |cpu", word) and bool(_NAMES_GPU.search(word))
+                    self._words.add(word.lower())
+                case ast.arguments(defaults=defaults):
+                    self._defaults_to_cpu |= any("cpu" in ast.unparse(default) for default in defaults)
             match node:
                 case ast.FunctionDef(col_offset=0) | ast.ClassDef():  # Its body counts once it is named.
                     self._visit(path, () if is_test else node.decorator_list)
