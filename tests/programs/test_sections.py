@@ -2,7 +2,8 @@
 
 import pytest
 
-from traced import Tracer, blamed, statuses
+from asv_cuda.programs import traced_cases
+from traced import SERIES, Tracer, blamed, short, statuses
 
 pytestmark = [pytest.mark.needs("cc"), pytest.mark.xdist_group("sections")]
 LIBRARY = "def op(size): launch('op', size * {small} if size < 50 else size * {large}, 20, code={code})"
@@ -30,6 +31,15 @@ def suite(tests=TESTS, size=10, small=1, large=1):
 @pytest.fixture(scope="module")
 def base(tmp_path_factory, pretend_gpu):
     return Tracer(tmp_path_factory.mktemp("base"), pretend_gpu).profile(suite())
+
+
+def test_history_has_the_parts_of_the_elapsed_time_and_the_number_of_tests(tracer, base):
+    (reading,), _, _ = traced_cases.of_round([SERIES], [base], lambda _: False, in_turns=False)
+    assert {short(case): value.number for case, value in reading.items()}["tests"] == 2
+    values = tracer.values("for _ in range(50): launch('a', 30, 1, after=10); upload(20)")
+    parts = [values[name] for name in ("in_kernels", "in_copies", "idle")]
+    assert parts == pytest.approx([1500e-6, 1000e-6, 500e-6], rel=0.03)
+    assert (sum(parts), "tests" in values) == (pytest.approx(values["elapsed"]), False)
 
 
 def test_a_new_test_is_new_and_a_comment_changes_none(tracer, base):

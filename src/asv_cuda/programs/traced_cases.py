@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..model import Case, Detail, Outcome, Terms, Value
 from .matching import Match, Matcher, summed
 from .terms import ONLY_SHOWN, Rules, Scope, is_frequent
-from .traced_series import Measure, TracedSeries, times_of
+from .traced_series import PARTS, Measure, TracedSeries, times_of
 from .traces.profile import Count, Profile, Work
 
 Reading = dict[Case, Outcome]
@@ -42,6 +42,8 @@ def of_round(
     """There are one or two profiles. `is_accepted` speaks for the commit messages."""
     builder = _Builder(Rules(series[-1], len(profiles) > 1 and not in_turns), profiles[0], profiles[-1])
     builder.add_all(is_accepted)
+    if len(profiles) == 1:
+        builder.add_for_history()
     return Round(
         [builder.reading(side, own) for side, own in enumerate(series)], builder.scopes, builder.about
     )
@@ -83,6 +85,18 @@ class _Builder:
                 self._scope(name, comparable, functools.partial(_holds, name))._replace(around=whole)
             )
         self._add_start_and_counts(set(shared))
+
+    def add_for_history(self) -> None:
+        """The elapsed time's parts, and how many tests it holds. A comparison has the profiles for that."""
+        profile = self._profiles[0]
+        works = profile.steady_work(profile.parts)
+        kernels = Work.sum(work for variant, work in works.items() if variant.is_kernel)
+        copies = Work.sum(work for variant, work in works.items() if not variant.is_kernel)
+        parts = kernels.elapsed - kernels.idle, copies.elapsed - copies.idle, kernels.idle + copies.idle
+        for measure, seconds in zip(PARTS, parts, strict=True):
+            self._add(About(measure), None, [Value(max(0, seconds))])
+        if tests := sum(bool(part.digest) for part in profile.parts.values()):
+            self._add(About(Measure.TESTS), None, [Value(tests)])
 
     def reading(self, side: int, series: TracedSeries) -> Reading:
         found: Reading = {}

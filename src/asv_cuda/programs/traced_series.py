@@ -26,7 +26,14 @@ class Measure(enum.StrEnum):
     SECTION_ELAPSED = "section_elapsed"
     SECTION_TOTAL = "section_total"
     SECTION_KERNEL = "section_kernel"
+    IN_KERNELS = "in_kernels"
+    IN_COPIES = "in_copies"
+    IDLE = "idle"
+    TESTS = "tests"
 
+
+PARTS = Measure.IN_KERNELS, Measure.IN_COPIES, Measure.IDLE
+"""They add up to the elapsed time, and are only shown."""
 
 _LEAST_LIMITS = {
     Measure.ELAPSED: 0.05,
@@ -54,14 +61,14 @@ class TracedSeries(NamedTuple):
 
     def series(self, measure: Measure | Count, aliases: Mapping[str | None, Sequence[str]]) -> Series:
         """`aliases` has a key for each case: the name of its kernel or section, or else None."""
-        is_count = isinstance(measure, Count) or measure is Measure.LAUNCHES
+        is_count = isinstance(measure, Count) or measure in (Measure.LAUNCHES, Measure.TESTS)
         unit = "bytes" if measure is Measure.MEMORY else measure.rpartition("_")[2] if is_count else "seconds"
         axis = "section" if measure in (Measure.SECTION_ELAPSED, Measure.SECTION_TOTAL) else "kernel"
         return Series(
             self.name(measure),
             unit,
             self.version,
-            None if is_count else self.limit(Measure(measure)),
+            None if is_count or measure in PARTS else self.limit(Measure(measure)),
             {} if None in aliases else {axis: list(map(repr, aliases))},
             exact=is_count,
             origin=Origin.PROGRAM,
