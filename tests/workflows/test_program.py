@@ -33,7 +33,6 @@ print("built at", os.urandom(8).hex(), file=open("stamp", "w"))
 def with_program(path, **program):
     project = Project.empty(path)
     project.configure(program=program | {"values": ["out.json"]}, install_command=[])
-    project.write("benchmarks/__init__.py", "")
     project.write(".gitignore", ".asv/\nout.json\ngate.*\n")
     project.write("report.sh", REPORTER)
     project.write("time", "10")
@@ -113,3 +112,11 @@ def test_the_recipe_for_a_container_which_runs_the_one_for_any_ci(slowed):
     in_container = recipe("In a container")
     assert in_container.endswith(recipe("Any other CI"))
     follow(slowed, f'PATH="$PATH:{REAL.parent}"\n{in_container}', IMAGE="ours:1")
+
+
+def test_a_mistyped_folder_of_benchmarks_is_refused_and_not_taken_for_having_none(tmp_path):
+    project = with_program(tmp_path, run=["bash report.sh cat time"])
+    project.configure(benchmark_dir="benchmraks")
+    project.commit()
+    project.write("time", "9")
+    assert 'Check "benchmark_dir"' in project.cli("gate", "main", status=2)

@@ -81,7 +81,7 @@ class Project:
     def has_suite(self, commits: Sequence[str]) -> bool:
         """Whether the working tree has benchmarks, or any of the commits."""
         own = (f"{commit}:{self.committed(commit).suite / '__init__.py'}" for commit in commits)
-        return (self.suite / "__init__.py").is_file() or (
+        return configuration.names_a_suite(self.suite) or (
             self.keeps_suite and any(git.ask(self.repository, "rev-parse", "--verify", name) for name in own)
         )
 

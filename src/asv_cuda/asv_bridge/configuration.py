@@ -94,7 +94,12 @@ def read(path: Path | None = None, warn: Callable[[str], object] = print_warning
 
 def has_only_a_program(conf: Any) -> bool:
     """Whether it has a "program", and no benchmarks beside it. A project's own `benchmarks/` is no suite."""
-    return bool(getattr(conf, "program", None)) and not Path(conf.benchmark_dir, "__init__.py").is_file()
+    return bool(getattr(conf, "program", None)) and not names_a_suite(Path(conf.benchmark_dir))
+
+
+def names_a_suite(folder: Path) -> bool:
+    """Only the folders that `init` names may have none. Any other is mistyped, and must be refused."""
+    return (folder / "__init__.py").is_file() or folder.name not in ("benchmarks", "asv-benchmarks")
 
 
 def _import(plugin: str) -> None:

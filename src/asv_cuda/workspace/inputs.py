@@ -17,8 +17,8 @@ from ..toolchain.file_kinds import first_bytes
 from .record import APPEND, LIST, READ, WRITE, Access, is_in
 
 _OF_SESSION = re.compile(
-    r"(?:GITHUB|RUNNER|ACTIONS|CI|SLURM|SSH|XDG_SESSION|TERM|VSCODE|ASV_CUDA|PYTEST)_\w+|TMUX\w*|TERM|TMPDIR"
-    r"|COLUMNS|LINES|WINDOWID|DISPLAY|HOSTNAME|INVOCATION_ID|JOURNAL_STREAM|SHLVL|OLDPWD"
+    r"(?:GITHUB|GITLAB|RUNNER|ACTIONS|CI|SLURM|SSH|XDG_SESSION|TERM|VSCODE|ASV_CUDA|PYTEST)_\w+|TMUX\w*|TERM"
+    r"|TMPDIR|COLUMNS|LINES|WINDOWID|DISPLAY|HOSTNAME|INVOCATION_ID|JOURNAL_STREAM|SHLVL|OLDPWD"
 )
 """The variables that name a terminal, a login or a CI job. They count only if the build's files name them."""
 _COMPILER_CACHE = re.compile(r"/\.(cache/)?s?ccache/|/\.cache/uv/")
@@ -68,9 +68,9 @@ class Inputs(CachedRecord):
             if kind == LIST:
                 inputs.listings[real] = _listing(real)
             elif kind == WRITE and os.path.isfile(real):
-                inputs.outputs[real] = _stamp(real)
+                inputs.outputs[real] = stamp_of(real)
             elif real not in written and (kind == READ or path not in inputs.files):
-                inputs.files[path] = now = _stamp(path, with_digest=kind == READ)
+                inputs.files[path] = now = stamp_of(path, with_digest=kind == READ)
                 if kind == READ and stamp and isinstance(now, list) and now[:2] != list(stamp[:2]):
                     inputs.files[path] = "changed during the build"
         return inputs
@@ -88,15 +88,15 @@ class Inputs(CachedRecord):
 
 
 def is_unchanged(path: str, stamp: Stamp) -> bool:
-    now = _stamp(path, with_digest=False)
+    now = stamp_of(path, with_digest=False)
     if not (isinstance(stamp, list) and isinstance(now, list)):
         return now == stamp
     if stamp[3] and now[:3] != stamp[:3]:
-        return _digest(path) == stamp[3]
+        return digest_of(path) == stamp[3]
     return now[:2] == stamp[:2]
 
 
-def _stamp(path: str, *, with_digest: bool = True) -> Stamp:
+def stamp_of(path: str, *, with_digest: bool = True) -> Stamp:
     """A file's size, its two times, and a digest if it is small. None if there is nothing."""
     try:
         status = os.stat(path)
@@ -104,11 +104,11 @@ def _stamp(path: str, *, with_digest: bool = True) -> Stamp:
         return None
     if not stat.S_ISREG(status.st_mode):
         return "no plain file"
-    digest = _digest(path) if with_digest and status.st_size <= _LARGEST_HASHED else None
+    digest = digest_of(path) if with_digest and status.st_size <= _LARGEST_HASHED else None
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, digest]
 
 
-def _digest(path: str) -> str | None:
+def digest_of(path: str) -> str | None:
     with contextlib.suppress(OSError), open(path, "rb") as file:
         return hashlib.file_digest(file, "sha1").hexdigest()
     return None

@@ -4,7 +4,7 @@ import importlib.util
 import re
 from pathlib import Path
 
-from .inputs import Inputs, _digest, _stamp
+from .inputs import Inputs, digest_of, stamp_of
 
 _BYTECODE = re.compile(r"/__pycache__/[^/]+\.pyc$")
 
@@ -17,12 +17,12 @@ def by_content(record: Path) -> None:
         if _BYTECODE.search(path) and (source := _source_of(path)):  # Bytecode holds its source's date.
             inputs.files.pop(path, None)
             inputs.outputs.pop(path, None)
-            inputs.files.setdefault(source, _stamp(source))
+            inputs.files.setdefault(source, stamp_of(source))
     for path in [path for path in inputs.files if path.endswith("/__pycache__")]:
         del inputs.files[path]
     for path, stamp in inputs.files.items():
         if isinstance(stamp, list) and not stamp[3]:
-            stamp[3] = _digest(path)
+            stamp[3] = digest_of(path)
     inputs.save(record)
 
 
