@@ -27,21 +27,6 @@ namespace detail {
 template <class T> constexpr bool has_key = (is_integer<T> || is_float<T>) && sizeof(T) <= 4;
 template <class T> constexpr int spare_bits = 32 - 8 * int(sizeof(T));
 
-// Comparisons keep the integer ALU busy, so what can be a multiply-add is one, and runs on another pipe.
-// Its factor is a 1 that the compiler cannot see through, or it would move the work back.
-__device__ __forceinline__ u32 opaque_one() {
-  u32 own_bit;  // %lanemask_eq is slow to read.
-  asm("shl.b32 %0, 1, %1;" : "=r"(own_bit) : "r"(lane()));
-  return __popc(own_bit);
-}
-
-// Orders floats from infinity down to minus infinity, and then every NaN, whatever its bits. It is its own inverse.
-template <class T> __device__ __forceinline__ u32 reflect_positive(u32 bits) {
-  asm("{.reg .pred p; setp.ge.s32 p, %0, 0; @p mad.lo.s32 %0, %0, %1, %2;}"
-      : "+r"(bits) : "r"(0 - opaque_one()), "n"(infinity_bits<T>));
-  return bits;
-}
-
 // What is flipped in a value, at the top of a word, to make its key or the float that is reflected.
 template <class Op, class T> __device__ constexpr u32 flips() {
   if constexpr (is_float<T>) return same<Op, Max> ? 0 : sign_bit;
@@ -51,7 +36,7 @@ template <class Op, class T> __device__ constexpr u32 flips() {
 // Here NaNs differ by their payloads.
 template <class Op, class T> __device__ __forceinline__ u32 raw_key_of(T value) {
   if constexpr (is_integer<T>) return u32(value) << spare_bits<T> ^ flips<Op, T>();
-  else return reflect_positive<T>(bits_as<u32>(value) << spare_bits<T> ^ flips<Op, T>());
+  else return reflect<Max, T>(bits_as<u32>(value) << spare_bits<T> ^ flips<Op, T>());
 }
 
 template <class T> constexpr u32 nan_key = (sign_bit | infinity_bits<T>) + (1u << spare_bits<T>);
@@ -64,11 +49,12 @@ template <class Op, class T> __device__ __forceinline__ u32 key_of(T value) {
   return with_one_nan<T>(raw_key_of<Op>(value));
 }
 
-// For a float, an instruction less: min.NaN changes no number, and gives the canonical NaN for any other.
+// For a float this spares the integer ALU. x * 1 + -0 changes no number, and keeps denormals. A NaN stays a NaN,
+// and so loses. That the NaNs then tie rests on the GPU's having one NaN for all its results.
 template <class Op, class T> __device__ __forceinline__ u32 quick_key_of(T value) {
-  if constexpr (same<T, float> && has_redux) {
-    asm("min.NaN.f32 %0, %0, 0f7f800000;" : "+f"(value));
-    return raw_key_of<Op>(value);
+  if constexpr (same<T, float>) {
+    asm("fma.rn.f32 %0, %0, %1, 0f80000000;" : "+f"(value) : "f"(same<Op, Max> ? 1.0f : -1.0f));
+    return raw_key_of<Max>(value);
   } else {
     return key_of<Op>(value);
   }
@@ -76,7 +62,7 @@ template <class Op, class T> __device__ __forceinline__ u32 quick_key_of(T value
 
 template <class Op, class T> __device__ __forceinline__ T value_of(u32 key) {
   if constexpr (is_integer<T>) return T((key ^ flips<Op, T>()) >> spare_bits<T>);
-  else return bits_as<T>((reflect_positive<T>(key) ^ flips<Op, T>()) >> spare_bits<T>);
+  else return bits_as<T>((reflect<Max, T>(key) ^ flips<Op, T>()) >> spare_bits<T>);
 }
 
 // ---- Two values ----------------------------------------------------------------------------------

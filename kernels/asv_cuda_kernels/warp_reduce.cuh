@@ -305,6 +305,29 @@ template <class Key> ASV_CUDA_INLINE Key flip_negative(Key bits) {
   return join(words);
 }
 
+// Comparisons keep the integer ALU busy, so what can be a multiply-add is one, and runs on another pipe.
+// Its factor is a 1 that the compiler cannot see through, or it would move the work back. A __constant__
+// would serve, but adds 0.1 microseconds to each launch in a graph of any kernel in its module.
+ASV_CUDA_INLINE u32 opaque_one() {
+  u32 own_bit;
+  asm("mov.u32 %0, %%lanemask_eq;" : "=r"(own_bit));
+  return __popc(own_bit);
+}
+
+// A float's key is its bits, subtracted from infinity's if it is negative (for Max: positive). That orders
+// the numbers, and wraps the NaNs of that sign round to join the others, last. It is its own inverse.
+// So the order does not depend on a NaN's bits, which PTX leaves open for the result of arithmetic.
+template <class Op, class T = float> ASV_CUDA_INLINE int reflect(int bits) {
+  if constexpr (same<Op, Min>) {
+    asm("{.reg .pred p; setp.lt.s32 p, %0, 0; @p mad.lo.s32 %0, %0, %1, %2;}"
+        : "+r"(bits) : "r"(0 - opaque_one()), "n"(infinity_bits<T>));
+  } else {
+    asm("{.reg .pred p; setp.ge.s32 p, %0, 0; @p mad.lo.s32 %0, %0, %1, %2;}"
+        : "+r"(bits) : "r"(0 - opaque_one()), "n"(infinity_bits<T>));
+  }
+  return bits;
+}
+
 #if defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && (__CUDA_ARCH_FAMILY_SPECIFIC__ == 1000 || __CUDA_ARCH_FAMILY_SPECIFIC__ == 1030)
 // These targets have a redux for floats, with the same rules. sm_101 has none.
 template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) {
@@ -314,50 +337,19 @@ template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) 
   return rounded_to<T>(best);
 }
 #else
-// A float's key is its bits, subtracted from infinity's if it is negative (for Max: positive). That orders
-// the numbers, and wraps the NaNs of that sign round to join the others, last. It is its own inverse.
-// So the order does not depend on a NaN's bits, which PTX leaves open for the result of arithmetic.
-// The integer ALU limits this path, so the subtraction is a multiply-add, which runs on another pipe.
-// Its operands are in memory, or the compiler would see through them and move it back.
-static __constant__ int reflection[2] = {-1, 0x7f800000};
-
-template <class Op> ASV_CUDA_INLINE int reflect(int bits) {
-  if constexpr (same<Op, Min>) {
-    asm("{.reg .pred p; setp.lt.s32 p, %0, 0; @p mad.lo.s32 %0, %0, %1, %2;}"
-        : "+r"(bits) : "r"(reflection[0]), "r"(reflection[1]));
-  } else {
-    asm("{.reg .pred p; setp.ge.s32 p, %0, 0; @p mad.lo.s32 %0, %0, %1, %2;}"
-        : "+r"(bits) : "r"(reflection[0]), "r"(reflection[1]));
-  }
-  return bits;
-}
-
 template <class Op> ASV_CUDA_INLINE float extreme_of_narrow_float(float value) {
   const int key = reflect<Op>(__float_as_int(value));
   return __int_as_float(reflect<Op>(same<Op, Min> ? redux<Min>(key) : int(redux<Min>(u32(key)))));
 }
 
-// A 16-bit value fills both halves of the word, and a maximum is the minimum of the negated values.
-// The high half is reflected as a float is, which puts a NaN last whatever the product made of its bits.
-// The low half is flipped as by flip_negative, and brings the value back.
+// A 16-bit value fills both halves of a word. The high half becomes its key, and the low half carries it through.
+// The keys are moved until the NaNs that would win wrap round to join the others.
 template <class Op, class T> ASV_CUDA_INLINE T extreme_of_narrow_float(T value) {
-  constexpr u32 one = same<T, __half> ? 0x3c003c00u : 0x3f803f80u, signs = 0x80008000u;
-  constexpr u32 factor = same<Op, Min> ? one : one ^ signs;
-  u32 word, key;
-  if constexpr (same<T, __half>) {
-    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.f16x2 %0, both, %2, %3;}"
-        : "=r"(word) : "h"(bits_as<short>(value)), "r"(factor), "r"(signs));
-  } else {
-    asm("{.reg .b32 both; mov.b32 both, {%1, %1}; fma.rn.bf16x2 %0, both, %2, %3;}"
-        : "=r"(word) : "h"(bits_as<short>(value)), "r"(factor), "r"(signs));
-  }
-  // The reflected word if it is negative. A predicate would come later than this mask does.
-  asm("lop3.b32 %0, %1, %2, %3, 0xca;"
-      : "=r"(key) : "r"(int(word) >> 31), "r"(word * reflection[0] + (infinity_bits<T> + 0x17fff)), "r"(word));
-  // The sign is set from the low half's, and negated again for Max, in the instruction that flips the rest.
-  asm("{.reg .b32 sign; prmt.b32 sign, %1, 0, 0x9999; lop3.b32 %0, %1, sign, 0x7fff, %2;}"
-      : "=r"(word) : "r"(redux<Min>(int(key))), "n"(same<Op, Min> ? 0x6c : 0x39));
-  return bits_as<T>(word);
+  constexpr u32 nans = 0x7fff0000u - infinity_bits<T>;
+  u32 word;
+  asm("{.reg .b32 sign; mov.b32 %0, {%1, %1}; shr.s32 sign, %0, 31; lop3.b32 %0, %0, sign, 0x7fff0000, 0x78;}"
+      : "=r"(word) : "h"(bits_as<short>(value)));
+  return bits_as<T>(redux<Op>(int(same<Op, Min> ? word - nans : word + nans)));
 }
 #endif
 

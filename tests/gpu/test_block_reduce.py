@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import sys
 
 import cupy
@@ -21,9 +20,7 @@ pytestmark = [pytest.mark.gpu, pytest.mark.filterwarnings("ignore::RuntimeWarnin
 
 SHAPES = [(32,), (33,), (64,), (100,), (129,), (16, 16), (5, 7, 9), (1000,), (1023,), (32, 32)]
 KNOWN_SIZES = [32, 100, 256, 1024]
-CALLS = 6
-# A race shows in one block as well as in many, and racecheck takes a second for 16.
-BLOCKS, HARD_BLOCKS = (1, 1) if os.environ.get("UNDER_SANITIZER") else (4, 16)
+CALLS, BLOCKS = 6, 4
 
 
 @functools.cache
@@ -57,9 +54,9 @@ def reduce(path, op, dtype, shape, told, raw):
 
 def hard_blocks(dtype, threads):
     """Each call draws from one hard warp, so some are all NaN or all zeros. In half, one thread differs."""
-    raw, chance, calls = hard_bytes(dtype), np.random.default_rng(threads), CALLS * HARD_BLOCKS
+    raw, chance, calls = hard_bytes(dtype), np.random.default_rng(threads), 4 * CALLS * BLOCKS
     blocks = raw[chance.integers(len(raw), size=(calls, 1)), chance.integers(32, size=(calls, threads))]
-    odd = np.concatenate([[0, threads - 1] * 8, chance.integers(threads, size=calls)])[: calls // 2]
+    odd = np.concatenate([[0, threads - 1] * 8, chance.integers(threads, size=calls // 2 - 16)])
     blocks[: calls // 2] = blocks[: calls // 2, :1]
     blocks[np.arange(calls // 2), odd] = raw[chance.integers(len(raw), size=calls // 2), 0]
     return blocks
@@ -88,7 +85,7 @@ def test_float_sums_count_every_thread_once_and_keep_their_bound(path, dtype):
     for shape, told in launches(dtype):
         threads, chance = math.prod(shape), np.random.default_rng(0)
         size = CALLS * BLOCKS, threads, form.components
-        # Each thread has the 1 in one of the calls, so every type holds the sums exactly.
+        # Each thread has the 1 in one call of the 24, so every type holds the sums exactly.
         ones = (chance.integers(size[0], size=size[1:]) == np.arange(size[0])[:, None, None]).astype(float)
         got = form.decode(reduce(path, "sum", dtype, shape, told, form.encode(ones)))
         np.testing.assert_array_equal(got, ones.sum(axis=1), str(shape))
