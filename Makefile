@@ -37,10 +37,14 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PIP) install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
 	touch $@
 
-# Needs a GPU, and compute-sanitizer from the CUDA toolkit.
-SANITIZED := $(addprefix tests/gpu/test_,header.py selections.py router.py block_reduce.py)
-sanitize: install
-	for tool in memcheck synccheck racecheck; do \
-		UNDER_SANITIZER=1 compute-sanitizer --tool $$tool --target-processes all --error-exitcode 1 \
-			$(BIN)/python -m pytest -q -n auto --maxprocesses 8 -k "not traps" $(SANITIZED) || exit; \
-	done
+# Needs a GPU, and nvcc and compute-sanitizer from the CUDA toolkit.
+SANITIZED := .asv/sanitize-fastest .asv/sanitize-shuffles
+.asv/sanitize-shuffles: PATH_OPTION := -DASV_CUDA_SHUFFLES_ONLY
+$(SANITIZED): checks/sanitize.cu $(wildcard kernels/asv_cuda_kernels/*.cuh)
+	mkdir -p .asv
+	nvcc -std=c++17 -arch=native -lineinfo $(PATH_OPTION) -I kernels/asv_cuda_kernels $< -o $@
+
+sanitize: $(SANITIZED)
+	for tool in memcheck synccheck racecheck; do for program in $^; do \
+		compute-sanitizer --tool $$tool --error-exitcode 1 $$program || exit; \
+	done; done
