@@ -70,6 +70,16 @@ class Row:
             self._columns.get(key) == other._columns.get(key) for key in ("result", "params", "started_at")
         )
 
+    @property
+    def has_values(self) -> bool:
+        return any(_has_value({"result": value}) for value in self._columns.get("result") or ())
+
+    def only(self, places: Collection[int]) -> "Row":
+        """With no value in any other place."""
+        values = self._columns.get("result") or ()
+        kept = [value if place in places else math.nan for place, value in enumerate(values)]
+        return Row({**self._columns, "result": kept}, self.unit)
+
     def _cell(self, place: int | None) -> _Content:
         """Everything about one case. With no place, that of a case that was not run."""
         if place is None:
@@ -89,6 +99,11 @@ class Result:
             name: Row(dict(zip(columns, row, strict=False)), units.get(name))
             for name, row in content["results"].items()
         }
+        self.superseded = [
+            (str(entry["name"]), Row(dict(entry["columns"]), entry["unit"]))
+            for entry in content.get("superseded", ())
+        ]
+        """The values that gave way to another version or unit of their series, or to other cases."""
 
     @property
     def dimensions(self) -> dict[str, Any]:
@@ -107,9 +122,18 @@ class Result:
         self.rows |= {name: Row(self.rows[name]._columns, units[name]) for name in bare}
         return bool(bare)
 
+    def set_aside(self, name: str, row: Row) -> bool:
+        """Keep a row among the superseded. Returns whether it adds any values."""
+        held = [own for other, own in (*self.superseded, *self.rows.items()) if other == name]
+        is_new = row.has_values and not any(row.is_of(own) and row.is_copy_of(own) for own in held)
+        if is_new:
+            self.superseded.append((name, row))
+        return is_new
+
     def keep_values(self, series: Series, measured: Collection[int], earlier: "Result | None") -> set[int]:
         """Take `earlier`'s value for each case that was not `measured` now, or that gave none.
 
+        Those of another version or unit, and of cases that the series has no more, are set aside.
         Returns the places of the measured cases whose earlier value was kept.
         """
         new, old = self.rows[series.name], earlier.rows.get(series.name) if earlier else None
@@ -123,17 +147,26 @@ class Result:
         columns = {key: value for key, value in new._columns.items() if not _is_by_case(key)}
         columns |= {key: [cell.get(key) for cell in cells] for key in set().union(*cells)}
         self.rows[series.name] = Row(columns, series.unit)
+        if old:
+            dropped = {was[params] for params in was.keys() - new.places().keys()}
+            self.set_aside(series.name, old.only(dropped) if was else old)
         return kept
 
     def to_bytes(self) -> bytes:
-        """asv ignores the key `units`, which is ours."""
+        """asv ignores the keys `units` and `superseded`, which are ours."""
         rows = {}
         for name, row in self.rows.items():
             rows[name] = cells = [row._columns.get(key) for key in self._content["result_columns"]]
             while cells and cells[-1] is None:
                 cells.pop()
         units = {name: row.unit for name, row in self.rows.items() if row.unit is not None}
-        return json.dumps({**self._content, "results": rows, "units": units}).encode()
+        content = {**self._content, "results": rows, "units": units}
+        content["superseded"] = [
+            {"name": name, "unit": row.unit, "columns": row._columns} for name, row in self.superseded
+        ]
+        if not self.superseded:
+            del content["superseded"]
+        return json.dumps(content).encode()
 
 
 def result_paths(folder: Path) -> Iterator[Path]:
@@ -218,7 +251,8 @@ def _check_result(content: _Content) -> None:
     _require(bool(re.fullmatch("[0-9a-f]{40,64}", content["commit_hash"])), "its commit_hash is malformed")
     _require(isinstance(content["params"]["machine"], str), "its machine is malformed")
     _require(isinstance(content.get("env_vars", {}), dict), "its env_vars is malformed")
-    for name, row in Result(content).rows.items():
+    read = Result(content)
+    for name, row in (*read.rows.items(), *read.superseded):
         count = math.prod(map(len, row.axes))
         for column, values in row._columns.items():
             if values is not None and _is_by_case(column) and column != "samples":

@@ -59,6 +59,9 @@ def _save(results: Any, path: Path, new: files.Result) -> None:
         new.rows |= {name: row for name, row in stored.items() if name not in measured}
     else:  # as under `asv rm`
         new.assume_units({name: row.unit for name, row in stored.items() if row.unit})
+    if earlier.result:
+        removed = stored.keys() - new.rows.keys()
+        new.superseded = [(name, row) for name, row in earlier.result.superseded if name not in removed]
     kept = {name: new.keep_values(*cases, earlier.result) for name, cases in measured.items()}
 
     keys = (spawner.Installed(results.env_name, commit) for commit in (results.commit_hash, None))

@@ -84,10 +84,15 @@ class _Merge:
                 self._note_dates(other, content)
                 continue
             incoming, their_runs, _ = self._read(other)
+            both = [*content.rows.items(), *incoming.rows.items()]
             if new := self._new_in(incoming, other, content, first):
                 content.rows |= {each: incoming.rows[each] for each in new}
                 kept = provenance.restricted(runs, set(content.rows) - new)
                 runs, grown = kept + provenance.restricted(their_runs, new), True
+            for series, row in [(series, row) for series, row in both if not row.is_of(content.rows[series])]:
+                grown |= content.set_aside(series, row)
+            for series, row in incoming.superseded:
+                grown |= content.set_aside(series, row)
         is_stored = first == self._into / name
         if is_stored and not grown:
             self._summary.present += 1
@@ -111,7 +116,7 @@ class _Merge:
         self._last_run[path.parents[1]] = max([self._last_run[path.parents[1]], *dates])
 
     def _new_in(self, incoming: Result, path: Path, held: Result, holder: Path) -> set[str]:
-        """The benchmarks to take. As under `asv run`, a later version or unit replaces an earlier one."""
+        """The benchmarks to take. As under `asv run`, a later version or unit supersedes another."""
         if differing := incoming.difference(held):
             raise Problem(f"{path} and {holder} differ in their {differing}. Delete the wrong one.")
         new, conflicts = set(), []
