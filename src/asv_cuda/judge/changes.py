@@ -1,63 +1,24 @@
 """Find where one case changed in a history. A timed value is only compared with others from its node."""
 
-import enum
+import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..model import Status
+from . import nodes as between
 from . import steps, stored
-from .limits import is_worse, relative
+from .limits import is_worse
+from .shifts import Column, Doubt, Kind, Node, Shift, nearest, of_node, stands
 from .stored import Array
 
-_WINDOW, _LONG_WINDOW = 5, 15
+__all__ = ["Column", "Doubt", "Kind", "Shift", "find", "newest"]
 
-
-class Kind(enum.StrEnum):
-    STEP = "step"
-    CREEP = "creep"
-    NODE = "node"
-    """A change that cannot be laid to a commit, since the machine changed too."""
-
-
-class Column(NamedTuple):
-    """One case, by commit. `values` is NaN where there is none, and `errors` where it is not known."""
-
-    values: Array
-    errors: Array
-    nodes: Array
-    disturbed: Array
-
-
-@dataclass(frozen=True)
-class Shift:
-    """The case moved past its limit, after the value at index `good` and by the one at `bad`."""
-
-    kind: Kind
-    good: int
-    bad: int
-    before: float
-    after: float
-    is_worse: bool
-    clearance: float
-    """Its size in standard errors. NaN if the noise is not known."""
-    last: int
-    """The newest value from a node that saw it."""
-    undone: int | None = None
-    """The value by which a worsening was back within the limit."""
-
-    @property
-    def size(self) -> float:
-        return float(relative(self.after - self.before, self.before))
-
-
-class _Node(NamedTuple):
-    indices: Array
-    """Of its values, without outliers."""
-    shifts: list[Shift]
+_WINDOW = 5
+_AWAY = 2  # values. Between two of its own that are further apart, another node can see a whole step.
 
 
 def find(column: Column, limit: float, *, exact: bool, higher_is_better: bool = False) -> list[Shift]:
@@ -74,8 +35,8 @@ def find(column: Column, limit: float, *, exact: bool, higher_is_better: bool = 
         values=as_cost(values), errors=errors if as_cost is np.negative else errors / values**2
     )
     return [
-        replace(each, before=float(as_cost(each.before)), after=float(as_cost(each.after)))
-        for each in _shifts(costs, limit, exact)
+        replace(shift, **{key: as_cost(getattr(shift, key)).item() for key in ("before", "after", "left")})
+        for shift in _shifts(costs, limit, exact)
     ]
 
 
@@ -113,89 +74,112 @@ def _shifts(column: Column, limit: float, exact: bool) -> list[Shift]:
     owners = np.zeros(len(measured)) if exact else column.nodes[measured]
     order = np.argsort(owners, kind="stable")
     groups = np.split(measured[order], np.flatnonzero(np.diff(owners[order])) + 1)
-    nodes = [_node(column, indices, limit, exact) for indices in groups if len(indices) > 1]
-    found = _agreed(nodes, column.values, limit)
-    if len(groups) > 1:
-        found += _between_nodes(column, measured, nodes, limit)
-    return sorted(found, key=lambda each: each.bad) + _agreed_creep(nodes)
+    nodes = [of_node(column, indices, limit, exact) for indices in groups if len(indices) > 1]
+    if len(groups) == 1:
+        return nodes[0].shifts
+    stints = [stint for node in nodes for stint in _stints(column, node, nodes, measured, limit)]
+    levels = np.full(len(column.values), np.nan)
+    levels[measured] = values
+    for stint in stints:
+        levels[stint.indices] = stint.levels
+    carrier = _Carrier(levels, column.nodes, limit)
+    found = _agreed(stints, column.values, limit, carrier)
+    if any(all(stint is not node for node in nodes) for stint in stints):
+        scaled = column.values.copy()
+        scaled[measured] /= carrier.scales[0]
+        column = column._replace(values=scaled)
+    found += _between_nodes(column, measured, stints, limit)
+    return sorted(found, key=lambda shift: shift.bad) + list(map(carrier.carried, _agreed_creep(stints)))
 
 
-def _node(column: Column, indices: Array, limit: float, exact: bool) -> _Node:
-    values, errors = column.values[indices], column.errors[indices].astype(float)
-    is_known = np.isfinite(errors)
-    # With nothing to say how noisy it is, the limit alone decides, as in asv.
-    errors[~is_known] = np.median(errors[is_known]) if is_known.any() else 0
-    fit = steps.fit(values, errors, limit, exact=exact)
+def _stints(column: Column, node: Node, nodes: Sequence[Node], measured: Array, limit: float) -> list[Node]:
+    """The node, cut wherever it was away for several changes. It saw only their sum, which is no step."""
+    absences = np.flatnonzero(np.diff(np.searchsorted(measured, node.indices)) > _AWAY).tolist()
+    cuts = [place + 1 for place in absences if _missed_changes(column, node, nodes, place)]
+    if not cuts:
+        return [node]
+    return [
+        of_node(column, part, limit, exact=False) for part in np.split(node.indices, cuts) if len(part) > 1
+    ]
 
-    def shift(kind: Kind, step: steps.Step) -> Shift:
-        clearance = abs(step.after - step.before) / step.error if step.error else math.inf
-        good, bad, last = indices[[step.good, step.bad, -1]].tolist()
-        is_rise = step.after > step.before
-        return Shift(
-            kind, good, bad, step.before, step.after, is_rise, clearance if is_known.any() else math.nan, last
+
+def _missed_changes(column: Column, node: Node, nodes: Sequence[Node], place: int) -> bool:
+    """Between that one of its values and the next."""
+    start, end = node.indices[place : place + 2].tolist()
+    has_step = any(own.kind is Kind.STEP and own.good <= start and end <= own.bad for own in node.shifts)
+    inside = [
+        shift
+        for other in nodes
+        for shift in other.shifts
+        if shift.kind is Kind.STEP and start < shift.good and shift.bad < end
+    ]
+    if inside:  # If it saw nothing, and the other goes on, that one may just have become slow.
+        return has_step or len({own.is_worse for own in inside}) > 1 or all(own.last < end for own in inside)
+    values, owners = column.values[start + 1 : end], column.nodes[start + 1 : end]
+    others = set(owners[np.isfinite(values)].tolist())
+    if not has_step or len(others) > 1 or column.nodes[start] in others:
+        return False
+    # One other stood in, and what it read fits neither side of the step.
+    low, high = sorted(node.levels[place : place + 2])
+    meanwhile = np.nanmedian(values)
+    return bool(is_worse(high, meanwhile, between.MOST_APART) or is_worse(meanwhile, low, between.MOST_APART))
+
+
+class _Carrier:
+    """Says what is left of a shift once the nodes that saw it measure no more, by those that took over."""
+
+    def __init__(self, levels: Array, owners: Array, limit: float) -> None:
+        self._places = np.flatnonzero(np.isfinite(levels))
+        self._levels, self._owners, self._limit = levels[self._places], owners[self._places], limit
+
+    @functools.cached_property
+    def scales(self) -> tuple[Array, Array]:
+        return between.scales(self._levels, self._owners)
+
+    def carried(self, shift: Shift) -> Shift:
+        good, last = np.searchsorted(self._places, [shift.good, shift.last]).tolist()
+        if shift.undone is not None or not between.has_left(self._owners, last):
+            return shift
+        places = self._places[last + 1 :]
+        if shift.kind is Kind.NODE:  # The others saw nothing there, and now only they measure.
+            return replace(shift, undone=int(places[0]))
+        as_read, bridged = (
+            _lasting(self._levels[last + 1 :] / scale[last + 1 :] * scale[good], shift.is_worse)
+            for scale in self.scales
+        )
+        later = (np.minimum if shift.is_worse else np.maximum)(as_read, bridged)
+        back = np.flatnonzero(~stands(shift.before, later, shift.is_worse, self._limit))
+        left = nearest(shift.left, later, shift.is_worse)
+        at_takeover = np.diff(self._owners[last:]) != 0
+        falls = -np.diff(self._levels[last:])[at_takeover]
+        is_small = not is_worse(shift.before, left, self._limit + between.MOST_APART)
+        if (
+            is_small
+            and not back.size
+            and falls.max(initial=0) > left - shift.before > 0
+            and left < shift.left
+        ):
+            shift = replace(shift, kind=Kind.NODE, doubt=Doubt.REST)
+        return replace(
+            shift, last=int(places[-1]), left=left, undone=int(places[back[0]]) if back.size else None
         )
 
-    shifts = [shift(Kind.STEP, step) for step in fit.steps]
-    levels = np.array([*(each.after for each in shifts), fit.newest])
-    reached = [*(each.bad for each in shifts), int(indices[-1])]
-    for place, each in enumerate(shifts):
-        if (
-            each.is_worse
-            and (back := np.flatnonzero(~is_worse(each.before, levels[place + 1 :], limit))).size
-        ):
-            shifts[place] = replace(each, undone=reached[place + 1 + back[0]])
-    if creep := _creep(values, errors, fit, limit):
-        shifts.append(shift(Kind.CREEP, creep))
-    return _Node(indices[fit.kept], shifts)
+
+def _lasting(levels: Array, is_rise: bool) -> Array:
+    """The worst of each level and the next few, so that a node's one odd value undoes nothing."""
+    padded = np.pad(levels, (0, steps.CONFIRMING - 1), "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, steps.CONFIRMING)
+    return windows.max(axis=1) if is_rise else windows.min(axis=1)
 
 
-def _creep(values: Array, errors: Array, fit: steps.Fit, limit: float) -> steps.Step | None:
-    """The rise since the best stretch of commits that is left when the steps are taken out."""
-    from scipy.ndimage import median_filter  # Here, since the other commands need not pay for the import.
-
-    if not limit:
-        return None
-    flat, noise = values.copy(), errors.copy()
-    step_errors, scale = np.zeros(len(values)), 1.0
-    for step in fit.steps:
-        if step.before > 0 and step.after > 0:
-            scale *= step.before / step.after
-            flat[step.bad :] *= step.before / step.after
-            noise[step.bad :] *= step.before / step.after
-        else:
-            flat[step.bad :] -= step.after - step.before
-        step_errors[step.bad] = step.error * scale
-    # The best of many stretches is partly luck, so a long history takes longer ones.
-    count = len(fit.kept)
-    half = max(min(_WINDOW // 2, count // 6), min(_LONG_WINDOW // 2, count // 30))
-    level, noise = (
-        median_filter(each[fit.kept], 2 * half + 1)[half : count - half] for each in (flat, noise)
-    )
-    best = int(level.argmin())
-    # The whole error of one value: a host's speed wanders over days, which no median takes out.
-    # Each step that was taken out since then leaves its own error behind too.
-    error = math.hypot(max(noise[best], noise[-1]), np.linalg.norm(step_errors[fit.kept[best + half] :]))
-    if not stored.tests(level[best], level[-1], 0, error, limit)[0]:
-        return None
-    margin = (level[-1] - level[best]) / 10
-    start = np.flatnonzero(level <= level[best] + margin)[-1]
-    end = start + np.flatnonzero(level[start:] >= level[-1] - margin)[0]
-    good, bad = fit.kept[[start + half, end + half]].tolist()
-    before = float(np.median(values[fit.kept[start : start + 2 * half + 1]]))
-    if not is_worse(before, fit.newest, limit):  # A later improvement has more than made up for it.
-        return None
-    scale = before / level[start] if before > 0 and level[start] > 0 else 1
-    return steps.Step(good, bad, before, before + float((level[-1] - level[best]) * scale), error * scale)
-
-
-def _agreed(nodes: Sequence[_Node], values: Array, limit: float) -> list[Shift]:
+def _agreed(nodes: Sequence[Node], values: Array, limit: float, carrier: _Carrier) -> list[Shift]:
     """Each node brackets a step between two of its own commits, and together they narrow it down.
 
     The nodes vote on each commit, so one that was disturbed can neither veto a step nor make one.
     """
     left = [each for node in nodes for each in node.shifts if each.kind is Kind.STEP]
     if len(nodes) == 1:
-        return left
+        return list(map(carrier.carried, left))
     found = []
     while left:
         first = min(left, key=lambda each: each.bad)
@@ -206,20 +190,30 @@ def _agreed(nodes: Sequence[_Node], values: Array, limit: float) -> list[Shift]:
         best = places[votes == votes.max()]
         seen = [each for each in alike if ((each.good < best) & (best <= each.bad)).any()] or [first]
         typical = sorted(seen, key=lambda each: each.size)[len(seen) // 2]
-        merged = replace(typical, last=max(each.last for each in seen), undone=_undone(seen))
+        standing = max((own for own in seen if own.undone is None), key=lambda own: own.last, default=typical)
+        merged = replace(
+            typical,
+            last=standing.last,
+            left=typical.before + (standing.left - standing.before) * _ratio(typical.before, standing.before),
+            undone=_undone(seen),
+        )
         if votes.max() > 0:
-            found.append(replace(merged, good=int(best[0]) - 1, bad=int(best[-1])))
+            found.append(replace(carrier.carried(merged), good=int(best[0]) - 1, bad=int(best[-1])))
         else:  # As many saw nothing there, so it may be the node that changed.
-            found.append(replace(merged, kind=Kind.NODE))
+            found.append(carrier.carried(replace(merged, kind=Kind.NODE, doubt=Doubt.DENIED)))
         left = [each for each in left if each not in seen]
     return found
 
 
-def _denies(node: _Node, places: Array, values: Array, limit: float, is_rise: bool) -> Array:
+def _ratio(level: float, other: float) -> float:
+    return level / other if level * other > 0 else 1
+
+
+def _denies(node: Node, places: Array, values: Array, limit: float, is_rise: bool) -> Array:
     """For each place, whether the node has a value at each side of it, and no such step between the two."""
-    ends = np.searchsorted(node.indices, places)
-    is_inside = (ends > 0) & (ends < len(node.indices))
-    old, new = (values[node.indices[np.clip(each, 0, len(node.indices) - 1)]] for each in (ends - 1, ends))
+    ends = np.searchsorted(node.measured, places)
+    is_inside = (ends > 0) & (ends < len(node.measured))
+    old, new = (values[node.measured[np.clip(each, 0, len(node.measured) - 1)]] for each in (ends - 1, ends))
     return is_inside & ~(is_worse(old, new, limit / 2) if is_rise else is_worse(new, old, limit / 2))
 
 
@@ -229,7 +223,7 @@ def _undone(seen: Sequence[Shift]) -> int | None:
     return min(ends) if ends and 2 * len(ends) > sum(each.last >= min(ends) for each in seen) else None
 
 
-def _agreed_creep(nodes: Sequence[_Node]) -> list[Shift]:
+def _agreed_creep(nodes: Sequence[Node]) -> list[Shift]:
     """The typical creep, if at least half of the nodes that measured through it saw some."""
     seen = [each for node in nodes for each in node.shifts if each.kind is Kind.CREEP]
     if not seen:
@@ -239,7 +233,7 @@ def _agreed_creep(nodes: Sequence[_Node]) -> list[Shift]:
     return [typical] if 2 * len(seen) >= able else []
 
 
-def _between_nodes(column: Column, measured: Array, nodes: Sequence[_Node], limit: float) -> list[Shift]:
+def _between_nodes(column: Column, measured: Array, nodes: Sequence[Node], limit: float) -> list[Shift]:
     """The steps of which no node measured both sides."""
     is_spanned = np.zeros(len(column.values), bool)
     for node in nodes:
@@ -248,9 +242,9 @@ def _between_nodes(column: Column, measured: Array, nodes: Sequence[_Node], limi
         return []
     unknown = np.full(len(column.values), np.nan)
     scatter = stored.errors(column.values, unknown, unknown, unknown, np.zeros(len(unknown)))
-    pooled = _node(column._replace(errors=np.fmax(column.errors, scatter)), measured, limit, exact=False)
+    pooled = of_node(column._replace(errors=np.fmax(column.errors, scatter)), measured, limit, exact=False)
     return [
-        replace(each, kind=Kind.NODE)
+        replace(each, kind=Kind.NODE, doubt=Doubt.TAKEOVER)
         for each in pooled.shifts
         if each.kind is Kind.STEP
         and not is_spanned[measured[(each.good < measured) & (measured <= each.bad)]].all()

@@ -38,8 +38,12 @@ class Fit:
     steps: list[Step]
     kept: Array
     """The indices of the values that are not outliers."""
-    newest: float
-    """The level at the end."""
+    levels: Array
+    """Each of those without its noise."""
+
+    @property
+    def newest(self) -> float:
+        return float(self.levels[-1])
 
 
 def fit(values: Array, errors: Array, limit: float, *, exact: bool) -> Fit:
@@ -47,7 +51,7 @@ def fit(values: Array, errors: Array, limit: float, *, exact: bool) -> Fit:
     if exact:
         cuts = np.flatnonzero(_jumps(values, errors, limit)) + 1
         steps = [Step(cut - 1, cut, float(values[cut - 1]), float(values[cut]), 0) for cut in cuts.tolist()]
-        return Fit(steps, np.arange(len(values)), float(values[-1]))
+        return Fit(steps, np.arange(len(values)), values)
     kept, outliers = _without_outliers(values, errors, limit)
     own, noise = values[kept], errors[kept]
     edges = [0, *_suspects(own, noise, limit), len(own)]
@@ -59,7 +63,13 @@ def fit(values: Array, errors: Array, limit: float, *, exact: bool) -> Fit:
         else:  # The level before it is now longer, so the step to that level is decided again.
             del edges[place], found[-1:]
     steps = [Step(int(kept[s.good]), int(kept[s.bad]), s.before, s.after, s.error) for s in found]
-    return Fit(steps, kept, float(np.median(own[edges[-2] :][-_LEVEL:])))
+    places, levels = list[int](), list[float]()
+    for start, end in itertools.pairwise(edges):
+        places += [start, end - 1]
+        levels += [
+            statistics.median(part.tolist()) for part in (own[start:end][:_LEVEL], own[start:end][-_LEVEL:])
+        ]
+    return Fit(steps, kept, np.interp(np.arange(len(own)), places, levels))
 
 
 def _directions(before: Array, after: Array, errors: tuple[Array, Array], limit: float) -> Array:

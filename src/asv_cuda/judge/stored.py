@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..model import Case, Status
 from .limits import is_past, relative
+from .nodes import scales
 from .verdict import Judge
 
 Array = NDArray[Any]
@@ -20,6 +21,7 @@ LIKELY, SURE = 2.0, 4.0
 LEAST_NEIGHBOURS = 8
 """With fewer differences between commits than this, real changes may be most of them."""
 _NEIGHBOURS, _LEAST_WITHOUT_QUARTILES = 31, 4
+_OF_STEPS = 4  # times the usual difference. So wide a scatter may be made of real steps.
 # Of a normal distribution with a standard deviation of 1:
 _QUARTILE_RANGE, _MEDIAN_ERROR = 1.349, 1.253
 _MEDIAN_DIFFERENCE, _UPPER_DIFFERENCE = 0.954, 1.627  # between two draws: the median, and the upper quartile
@@ -74,7 +76,10 @@ def errors(values: Array, low: Array, high: Array, samples: Array, nodes: Array)
     is_relative = bool((values[measured] > 0).all())
     scale = values if is_relative else np.ones(len(values))
     if len(places) >= LEAST_NEIGHBOURS:
-        return np.fmax(own, np.interp(np.arange(len(values)), places, _scatter(differences)) * scale)
+        scatter = np.interp(np.arange(len(values)), places, _scatter(differences))
+        if is_relative and scatter.max() > _OF_STEPS * np.median(differences) and np.ptp(nodes[measured]):
+            scatter = np.minimum(scatter, _scatter_across_nodes(values, nodes, measured))
+        return np.fmax(own, scatter * scale)
     # A few samples may agree by chance, which Student's t allows for.
     own *= stdtrit(count - 1, 0.975) / stdtrit(np.inf, 0.975)
     if len(places) < _LEAST_WITHOUT_QUARTILES:
@@ -89,6 +94,12 @@ def _differences(values: Array, nodes: Array, measured: Array) -> tuple[Array, A
     is_pair = nodes[order][1:] == nodes[order][:-1]
     places, differences = order[1:][is_pair], np.abs(np.diff(own))[is_pair]
     return np.sort(places), differences[np.argsort(places)]
+
+
+def _scatter_across_nodes(values: Array, nodes: Array, measured: Array) -> Array:
+    """Between neighbouring commits, on one scale. Each node sees a step, so a few would look like noise."""
+    levels = np.log(values[measured] / scales(values[measured], nodes[measured])[0])
+    return np.interp(np.arange(len(values)), measured[1:], _scatter(np.abs(np.diff(levels))))
 
 
 def _scatter(differences: Array) -> Array:
