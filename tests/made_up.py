@@ -4,6 +4,10 @@ import json
 import math
 import subprocess
 
+from asv_cuda.site import loading
+from asv_cuda.site.accepting import Accepting
+from asv_cuda.site.history import Commit
+from asv_cuda.site.report import Report
 from asv_cuda.store import provenance
 
 COLUMNS = [
@@ -86,3 +90,20 @@ class Folder:
         run["measured"] = {name: list(range(len(each))) for name, each in values.items()}
         path.with_suffix(provenance.SUFFIX).write_text(provenance.text([run]))
         return path
+
+
+def report(results, count):
+    """Of a folder with a branch of that many commits, which `hashes` names and no repository has."""
+    log = {
+        name: Commit(name, "Change", 86_400_000 * depth, depth, depth)
+        for depth, name in enumerate(hashes(count))
+    }
+    return Report.of(loading.load(results.path, {"main": log}), rule, Accepting())
+
+
+def hashes(count):
+    return [f"{number + 1:08x}" * 5 for number in range(count)]
+
+
+def rule(_, case):
+    return (case.series.limit, 0) if case.is_gated else None

@@ -63,7 +63,7 @@ def test_a_repository_that_it_set_up_and_measured_goes_on_working(project, old, 
     assert project.result_files(first)[0].read_bytes() == stored
     project.asv("publish")
     assert re.search(
-        rf"got slower.*At <a[^>]*>{second[:8]}", (project.path / "html/index.html").read_text(), re.S
+        rf"got worse.*At <a[^>]*>{second[:8]}", (project.path / "html/index.html").read_text(), re.S
     )
 
 
@@ -99,12 +99,10 @@ def test_its_suite_loads_and_its_results_are_published_whole(released):
         for _, values in json.loads(path.read_text())
         for value in (values if isinstance(values, list) else [values])
     )
-    suite = json.loads((released.path / "results/benchmarks.json").read_text())
     stored = sum(
         value is not None and value == value
         for path in released.result_files()
-        for name, row in json.loads(path.read_text())["results"].items()
-        if row[2] == suite[name]["version"]
+        for row in json.loads(path.read_text())["results"].values()
         for value in row[0] or ()
     )
     assert published == stored > 10_000

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator
 
 from asv_cuda.site import charts, wording
@@ -13,9 +14,9 @@ HEADLINES = {
     "whole_kernels.Ours.track_time(top_8_of_256, full)": "A kernel for the top 8 of 256",
     "warp_reduce.WarpReduce.track_throughput(min, F32, tuned)": "Warp minimum of F32, throughput",
     "warp_reduce.WarpReduce.track_throughput(sum, I64, tuned)": "Warp sum of I64, throughput",
-    "launch.Overhead.track_enqueue_ratio(bound, 3)": "BoundKernel's enqueue, against C",
-    "launch.Overhead.track_enqueue_ratio(fresh, 3)": "The same, with three new arguments",
-    "launch.Launch.track_enqueue(rawkernel, 3)": "RawKernel's enqueue",
+    "launch.Overhead.track_enqueue_ratio(bound, 3)": "BoundKernel's enqueue with 3 arguments, against C",
+    "launch.Overhead.track_enqueue_ratio(fresh, 3)": "The same, with 3 new arguments",
+    "launch.Launch.track_enqueue(rawkernel, 3)": "RawKernel's enqueue with 3 arguments",
     "memory.Memory.track_latency(DRAM)": "A load from DRAM, in cycles",
 }
 UNITS = {
@@ -27,7 +28,6 @@ UNITS = {
 }
 _PATHS = "native", "bound", "rawkernel", "fresh"
 _GAINS = "CUB's time over ours, on a log scale. Above 1× ours is faster."
-_PEERS = {"cub": "CUB at its fastest", "cub_plain": "CUB as documented"}
 _LOADS = {"full": "With the GPU full", "few": "With a few blocks"}
 _STAGES = {
     "enqueue": ("launch.Launch.track_enqueue", "0"),
@@ -62,25 +62,28 @@ def _bar(value: float, unit: str) -> tuple[float, str]:
 
 def _whole_kernels(latest: Latest) -> Panel:
     ours, peers = (latest.of(f"whole_kernels.{each}.track_time") for each in ("Ours", "Peer"))
-    drawn = []
-    for load, title in _LOADS.items():
-        gains = {
-            kernel: [peers.get((impl, kernel, load), math.nan) / seconds for impl in _PEERS]
-            for (kernel, its_load), seconds in ours.items()
-            if its_load == load
-        }
-        if rows := {
-            name: [(gain, f"{gain:.2f}×") for gain in row] for name, row in gains.items() if max(row) > 0
-        }:
-            drawn.append(
-                Chart(title, charts.bars(rows, level=1, scale="log"), list(enumerate(_PEERS.values())))
-            )
+    fastest = {
+        (*case,): (seconds, peer)
+        for (peer, *case), seconds in sorted(peers.items(), key=lambda entry: -entry[1])
+    }
+    by_load: dict[str, dict[str, list[tuple[float, str]]]] = defaultdict(dict)
+    for (kernel, load), seconds in ours.items():
+        if (kernel, load) in fastest and seconds > 0:
+            theirs, peer = fastest[kernel, load]
+            by_load[load][kernel] = [(theirs / seconds, f"{theirs / seconds:.2f}× {peer}")]
+    drawn = [
+        Chart(_LOADS.get(load, load), charts.bars(rows, level=1, scale="log"))
+        for load, rows in by_load.items()
+    ]
     tables = (
         latest.table(f"whole_kernels.{family}.track_time", title, folded=True)
-        for family, title in (("Ours", "Our times"), ("Peer", "CUB's and PyTorch's times"))
+        for family, title in (("Ours", "Our times"), ("Peer", "The peers' times"))
     )
-    intro = f"{_GAINS} A kernel that waits for memory gains nothing."
-    return Panel("Whole kernels against CUB", intro, drawn, [each for each in tables if each])
+    intro = (
+        "The named peer's time over ours, on a log scale. Above 1× ours is faster. "
+        "A kernel that waits for memory gains nothing."
+    )
+    return Panel("Whole kernels against the fastest peer", intro, drawn, list(filter(None, tables)))
 
 
 def _warp_reduce(latest: Latest) -> Panel:
@@ -124,18 +127,28 @@ def _launch(latest: Latest) -> Panel:
             "when the kernel runs, and sync when the wait for it does. P99 is the tail of enqueue."
         )
         drawn.append(
-            Chart("The stages of an empty launch", charts.bars(stages), list(enumerate(_PATHS)), caption)
+            Chart(
+                "The stages of an empty launch with no arguments",
+                charts.bars(stages),
+                list(enumerate(_PATHS)),
+                caption,
+            )
         )
     if ratios := latest.of("launch.Overhead.track_enqueue_ratio"):
+        seconds = latest.of(_STAGES["enqueue"][0])
+
+        def bar(path: str, args: str) -> tuple[float, str]:
+            ratio, label = _bar(1 if path == "native" else ratios.get((path, args), math.nan), "x ")
+            return ratio, f"{label}, {_bar(seconds.get((path, args), math.nan), 'seconds')[1]}"
+
         rows = {
-            f"{args} args": [
-                _bar((ratios | {("native", args): 1}).get((path, args), math.nan), "x ") for path in _PATHS
-            ]
+            f"{args} args": [bar(path, args) for path in _PATHS]
             for args in dict.fromkeys(args for _, args in ratios)
         }
         caption = (
             f"{wording.ratio('x native', UNITS)} Native is that loop, bound is BoundKernel, rawkernel is "
-            "CuPy's RawKernel, and fresh is BoundKernel with new arguments at each launch."
+            "CuPy's RawKernel, and fresh is BoundKernel with new arguments at each launch. "
+            "A ratio is measured in pairs, apart from the time beside it."
         )
         drawn.append(Chart("Enqueue against native", charts.bars(rows), list(enumerate(_PATHS)), caption))
     times = [
@@ -148,9 +161,13 @@ def _launch(latest: Latest) -> Panel:
         "here are multiples of a launch from C, and compare the paths. The other series whose names end in "
         "_ratio are multiples of a fixed launch that no commit can change, and compare the commits."
     )
-    return Panel(
-        "Launch", intro, drawn[::-1], [Table("Streams, graphs and modules", (), times)] if times else []
-    )
+    tables = [
+        Table("Streams, graphs and modules", (), times),
+        latest.table(
+            _STAGES["sync"][0], "A launch and the wait for it, by its number of arguments", folded=True
+        ),
+    ]
+    return Panel("Launch", intro, drawn[::-1], [table for table in tables if table and table.rows])
 
 
 def _memory(latest: Latest) -> Panel:

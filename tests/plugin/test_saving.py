@@ -140,3 +140,5 @@ def test_a_changed_unit_starts_a_new_line(toy, tmp_path, names_units):
     assert published() == [1000]
     toy.asv("run", "HEAD~2..HEAD", "-b", "count", "--skip-existing")
     assert published() == [1000, 1000]
+    (former,) = toy.path.glob(f"html/graphs/**/{COUNT} ?in things?.json")
+    assert [value for _, value in json.loads(former.read_text())] == [1]

@@ -116,7 +116,7 @@ def test_drivers_are_side_by_side_and_another_suite_has_none_of_our_panels(brows
         expect(page.locator(".card", has_text="Skipped at")).to_contain_text(MARKUP)
 
 
-def test_a_chart_gives_a_value_with_its_commit_and_date_to_mouse_touch_and_keys(browser, planted):
+def test_an_event_serves_mouse_touch_and_keys_and_links_to_its_commit(browser, planted):
     project, commits = planted
     with visiting(browser, project, served=False, has_touch=True) as page:
         chart, readout = page.locator(".event.step svg"), page.locator(".event.step output")
@@ -128,12 +128,20 @@ def test_a_chart_gives_a_value_with_its_commit_and_date_to_mouse_touch_and_keys(
         chart.locator("..").press("ArrowLeft")
         expect(readout).to_contain_text(f"20.4 ps at {commits[-2][:8]}")
 
+        page.locator(".event.step [role=application]").press("Tab")
+        assert page.evaluate("String(getSelection())").startswith("asv-cuda gate")
+        page.keyboard.press("Tab")
+        assert page.evaluate("String(getSelection())").strip().endswith("-- REASON")
+        page.locator(".event.step .changes a").first.click()
+        expect(page.locator("#view")).to_contain_text(commits[PLANTED][:8])
+        assert f"at={commits[PLANTED][:12]}" in page.url
+
 
 def test_our_site_has_every_panel_and_its_links_work(browser, real):
     with visiting(browser, real) as page:
         assert {
             "History",
-            "Whole kernels against CUB",
+            "Whole kernels against the fastest peer",
             "Warp reduce against CUB",
             "Launch",
             "Memory",
@@ -145,6 +153,11 @@ def test_our_site_has_every_panel_and_its_links_work(browser, real):
         for subject in ("Order F32 NaNs by wrapping their keys", "Launch with new arguments in one call"):
             expect(page.locator("#better")).to_contain_text(subject)
         assert "As a multiple of the time to launch, in a like way, a fixed" in page.content()
+        expect(page.locator("figure", has_text="Enqueue against native").first).to_contain_text(
+            re.compile("64 args.*×, .* µs")
+        )
+        h200 = page.locator("section", has=page.get_by_role("heading", name="H200"))
+        expect(h200.locator("figure", has_text="RawKernel's enqueue").locator(".legend")).to_be_visible()
         home, addresses = page.url, page.eval_on_selector_all("a", "all => all.map(each => each.href)")
         for address, fragment in {
             urldefrag(each) for each in addresses if each.startswith("http://127.0.0.1")
@@ -163,4 +176,6 @@ def test_on_a_phone_in_the_dark_nothing_overflows_and_charts_are_light(browser, 
             fills = page.eval_on_selector_all(
                 "svg text", "all => all.map(each => getComputedStyle(each).fill)"
             )
+            sizes = "all => all.map(one => parseFloat(getComputedStyle(one).fontSize) * one.getScreenCTM().a)"
+            assert min(page.eval_on_selector_all("svg text", sizes)) > 11
             assert min(int(fill[4:].split(",")[0]) for fill in fills) > 128

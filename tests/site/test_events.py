@@ -12,8 +12,9 @@ import made_up
 from asv_cuda import git
 from asv_cuda.errors import Problem
 from asv_cuda.judge.changes import Kind
-from asv_cuda.site import accepting, cards, grouping, loading, standing, summary, watching, wording
+from asv_cuda.site import accepting, cards, commands, loading, summary, wording
 from asv_cuda.site.history import Commit
+from asv_cuda.site.report import Report
 from made_up import Folder, benchmark
 from projects import Project
 
@@ -21,7 +22,7 @@ SUITE = (
     benchmark("a", {"n": ["x", "y[1]"]}),
     benchmark("b"),
     benchmark("peer", control=True),
-    benchmark("count", exact=True, limit=0),
+    benchmark("count", unit="registers", exact=True, limit=0),
 )
 THROTTLED = [{"clock_hz": 1, "clock_faults": [], "throttling": ["thermal slowdown"], "other_processes": 0}]
 MISAUDITED = [{"clock_hz": 1, "clock_faults": ["it runs backwards"], "throttling": [], "other_processes": 0}]
@@ -44,22 +45,17 @@ class Site:
         return self
 
     def read(self):
-        def rule(_, case):
-            return (case.series.limit, 0) if case.is_gated else None
-
         log = enumerate(git.first_parents(self.project.path, "main"))
         commits = {
-            commit: Commit(commit, subject, date, place, place) for place, (commit, date, subject) in log
+            commit: Commit(commit, subject, 1000 * date, place, place)
+            for place, (commit, date, subject) in log
         }
         self.history = loading.load(self.results.path, {"main": commits})
         cases = [case for series in self.history.suite.values() for case in series.cases]
         accepted = accepting.load(self.project.path, ["main"], self.project.path, cases)
-        self.events = grouping.events(watching.find(self.history, rule, accepted), accepted)
-        self.warnings = accepted.warnings + accepted.unused(self.events) + self.history.left_out
-        standings = standing.of(self.history, rule, self.events, accepted)
-        self.notices = summary.notices(
-            self.events, standings, self.warnings, wording.Names(self.history.lines)
-        )
+        report = Report.of(self.history, made_up.rule, accepted)
+        self.events, self.warnings = report.events, report.warnings
+        self.notices = summary.notices(report, wording.Names(self.history.lines))
         self.top = " ".join(each.text for each in self.notices)
         return self
 
@@ -111,7 +107,7 @@ def test_the_command_narrows_the_range_for_just_that_case(site):
     for place in range(0, 30, 5):
         site.results.add(site.commits[place], {"a": [1.0, step(13)(place)]})
     (event,) = site.read().events
-    *_, commits, pattern = shlex.split(cards.find_command(event))
+    *_, commits, pattern = shlex.split(commands.next_steps(event)[0].text)
     assert site.project.git("rev-list", "--reverse", commits).split() == site.commits[10:16]
     assert [bool(re.search(pattern, str(case))) for case in site.history.suite["a"].cases] == [False, True]
 
@@ -128,7 +124,7 @@ def test_narrowing_one_case_keeps_the_event_whole(site):
     ]
     assert site.open == [(Kind.STEP, 12, 13)]
     assert (
-        site.project.git("rev-list", "--reverse", shlex.split(cards.run_command(event))[-1]).split()
+        site.project.git("rev-list", "--reverse", shlex.split(commands.next_steps(event)[1].text)[-1]).split()
         == site.commits[12:14]
     )
 
@@ -154,7 +150,7 @@ def test_an_improvement_at_one_commit_does_not_pin_a_slowdown_on_it(site):
 
 def test_the_line_that_the_page_offers_accepts_the_event_and_no_other(site):
     site.measure(a=step(10, 20), b=step(10)).read()
-    site.project.write("accepted-slowdowns.txt", cards.acceptance(site.events[1]).replace("REASON", "why"))
+    site.project.write("accepted-slowdowns.txt", commands.acceptance(site.events[1]).replace("REASON", "why"))
     assert site.read().open == [(Kind.STEP, 19, 20)]
     assert {each.accepted for each in site.events[1].changes} == {"why"}
     assert not site.warnings
@@ -165,7 +161,7 @@ def test_the_line_that_the_page_offers_accepts_the_event_and_no_other(site):
     [
         ("a at 0000000", "is no one commit of main"),
         ("c at {10}", "no case matches"),
-        ("a at {11}", "did not get slower at"),
+        ("a at {11}", "did not get worse at"),
     ],
 )
 def test_a_line_that_accepts_nothing_is_reported(site, line, warning):
@@ -217,18 +213,69 @@ def test_a_trailer_or_a_hash_from_a_merged_branch_counts_at_its_merge(site):
 
 def test_accepted_creep_does_not_excuse_more(site):
     site.measure(range(18), b=lambda place: 1.004**place).read()
-    site.project.write("accepted-slowdowns.txt", cards.acceptance(site.events[0]).replace("REASON", "why"))
+    site.project.write("accepted-slowdowns.txt", commands.acceptance(site.events[0]).replace("REASON", "why"))
     assert not site.read().open
     ((kind, good, _),) = site.measure(b=lambda place: 1.004**place).read().open
     assert (kind, good >= 14) == (Kind.CREEP, True)
 
 
-def test_a_fix_that_only_a_later_driver_saw_ends_the_event(site):
-    site.measure(range(15), a=step(5), b=step(5), driver="570").measure(
-        range(15, 30), a=step(22, size=1 / 1.1)
-    )
+def test_a_fix_that_only_a_later_driver_or_another_machine_saw_ends_the_event(site):
+    site.measure(range(15), a=step(5), b=step(5), driver="570")
+    site.measure(range(15, 30), a=lambda place: 1.2 / step(22)(place), b=step(0))
     assert [str(each.case) for each in site.read().events[-1].open] == ["b"]
     assert "behind" not in site.top
+    assert not site.measure(range(15, 30)).read().open  # The fix came with the driver.
+    site.measure(range(15, 30), b=step(0)).measure(b=lambda place: step(5)(place % 25), gpu="G2")
+    shutil.rmtree(site.results.path / "g1_cpu_r580")
+    assert [str(own.case) for own in site.read().events[-1].changes if own.undone] == ["b", "b"]
+
+
+@pytest.mark.parametrize("last_card", ["first", "third"])
+def test_a_slowdown_that_is_undone_where_the_card_changes_is_no_improvement(site, last_card):
+    for places, card in ((range(8), "first"), (range(8, 20), "second"), (range(20, 30), last_card)):
+        site.measure(places, b=lambda place: 1.1 if 13 <= place < 20 else 1, node=card)
+    assert not site.read().open
+    assert [row.lead.undone.depth for row in cards.rows(site.events[-1], "undone")] == [20]
+    assert not any(cards.rows(event, "better") for event in site.events)
+
+
+def test_what_is_left_of_a_slowdown_and_of_an_improvement(site):
+    site.measure(
+        a=lambda place: 0.5 if 5 <= place < 25 else 1, b=lambda place: [1, 1.4, 1.03][place // 10]
+    ).read()
+    lost, slower = (
+        row.lead for row in [*cards.rows(site.events[-1], "better")[:1], *cards.rows(site.events[-2], "open")]
+    )
+    assert (lost.undone.depth, slower.size, slower.first_size) == pytest.approx((25, 0.03, 0.4))
+    assert "part of it has lasted" in cards.sureness(site.events[-2])
+    # On another card, so little may be that card's own.
+    site.measure(range(20, 30), a=lambda _: 0.5, b=lambda _: 1.03, node="two").read()
+    assert (site.open, "may be that card's own" in cards.sureness(site.events[-2])) == (
+        [(Kind.NODE, 9, 10)],
+        True,
+    )
+
+
+def test_the_offered_lines_cover_just_the_slower_cases(site):
+    grid = benchmark("grid", {"op": ["min", "max"], "type": ["F32", "F64", "I8"]})
+    site.results = Folder(site.results.path, *SUITE, grid)
+    for place, commit in enumerate(site.commits[:8]):
+        slow = step(4)(place)
+        site.results.add(
+            commit, {"a": [slow] * 2, "b": [1], "count": [3 + (place > 3)], "grid": [slow] * 4 + [1] * 2}
+        )
+    lines = commands.acceptance(site.read().events[0]).replace("REASON", "why")
+    named = sorted(line.split(" at ")[0] for line in lines.splitlines())
+    assert named == ["a", "count", "grid(*, F32)", "grid(min, *)"]
+    assert "7 cases got worse" in site.top
+    site.project.write("accepted-slowdowns.txt", f"{lines}\nb at {site.at(2)} -- nothing there")
+    assert (site.read().open, site.notices[0].tone) == ([], "plain")
+    assert "Line 5 of accepted-slowdowns.txt accepts nothing" in site.top
+
+
+def test_a_range_is_dated_by_all_its_commits(site):
+    site.measure([*range(10), *range(27, 30)], b=step(15))
+    assert "from 2026-01-01 to 2026-01-02." in site.read().top
 
 
 def test_after_a_gap_another_card_blames_no_commit_but_a_count_does(site):

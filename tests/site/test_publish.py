@@ -1,12 +1,16 @@
 import json
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
+import made_up
+from asv_cuda.asv_bridge import results
 from asv_cuda.asv_bridge.settings import read_settings
 from asv_cuda.errors import Problem
 from asv_cuda.plugin.feed import overview_address
 from asv_cuda.site import links
+from asv_cuda.store.merge import merge
 from made_up import Folder, benchmark
 from projects import ROOT, Project, expect, run
 
@@ -20,11 +24,11 @@ def slowed(tmp_path):
         benchmark("gated", {"impl": ["ours", "peer"]}, control={"impl": ["'peer'"]}),
         benchmark("shown", limit=None),
     )
-    results = Folder(project.path / "results", *suite, ordinary)
+    folder = Folder(project.path / "results", *suite, ordinary)
     project.commits = [project.commit("Change") for _ in range(6)]
     for number, commit in enumerate(project.commits):
         value = 1.03 if number >= 3 else 1.0
-        results.add(
+        folder.add(
             commit, {"gated": [value, 1.03 if number >= 4 else 1.0], "shown": [value], "plain": [value]}
         )
     return project
@@ -101,11 +105,51 @@ def test_only_the_files_of_the_last_publish_are_replaced_or_removed(slowed):
     (graph,) = slowed.path.glob("docs/graphs/**/shown.json")
     Folder(slowed.path / "results", benchmark("gated", {"impl": ["ours", "peer"]}))
     slowed.asv("publish", "--html-dir", "docs")
-    assert not graph.exists()
+    assert (graph.exists(), graph.with_name("shown [removed].json").exists()) == (False, True)
 
     slowed.write("docs/index.html", theirs.setdefault("docs/index.html", "My own page"))
     assert "which asv-cuda did not write" in slowed.asv("publish", "--html-dir", "docs", status=1)
     assert {name: (slowed.path / name).read_text() for name in theirs} == theirs
+
+
+def test_values_that_todays_suite_has_no_place_for_are_lines_of_their_own(slowed):
+    suite = benchmark("gated", {"impl": ["peer"]}), benchmark("shown", version="2")
+    Folder(slowed.path / "results", *suite).add(slowed.commits[-1], {"shown": [5.0]}, cupy="15")
+    assert listed(slowed) == ["gated('peer')"]
+    graphs = {
+        path.stem: json.loads(path.read_text())
+        for path in slowed.path.glob("html/graphs/*/cupy-14/**/*.json")
+    }
+    assert {name: graph[-1][1] for name, graph in graphs.items() if len(graph) == 6} == {
+        "gated": [1.03],
+        "gated [removed cases]": [1.03, None],
+        "plain [removed]": 1.03,
+        "shown [version 1]": 1.03,
+    }
+    for page in ("index.html", "explorer/data/catalog.js"):
+        assert "version 1" in (slowed.path / "html" / page).read_text()
+
+
+def test_no_value_is_lost_to_a_later_measurement_or_a_merge(tmp_path):
+    def measured(name, version, values, at):
+        folder = Folder(tmp_path / name, benchmark("a", {"n": list(values)}, version=version))
+        return folder, folder.add(made_up.hashes(1)[0], {"a": list(values.values())}, at=at)
+
+    first, _ = measured("first", "1", {"x": 1.0}, 1)
+    _, earlier = measured("second", "2", {"x": 2.0, "y": 3.0}, 2)
+    last, path = measured("third", "2", {"x": 4.0}, 3)
+    again = results.result(path)
+    again.keep_values(results.suite(last.path)["a"], [0], results.result(earlier))
+    path.write_bytes(again.to_bytes())
+    for into, source in ((first, last), (last, first)):
+        merge([source.path], into.path)
+        assert not merge([source.path], into.path).extended
+        (line,) = made_up.report(into, 1).history.lines
+        assert {name: np.nansum(own.values) for name, own in line.series.items()} == {
+            "a": 4,
+            "a [removed cases]": 3,
+            "a [version 1]": 1,
+        }
 
 
 def test_a_stored_result_opens_under_parameters_that_have_since_changed(slowed):
@@ -149,9 +193,9 @@ def test_the_committed_results_belong_to_todays_series(tmp_path):
 
 
 def test_a_rate_that_falls_is_listed_and_one_that_rises_is_not(slowed):
-    results = Folder(slowed.path / "results", benchmark("rate", {"way": ["up", "down"]}, unit="GB/s"))
+    folder = Folder(slowed.path / "results", benchmark("rate", {"way": ["up", "down"]}, unit="GB/s"))
     for number, commit in enumerate(slowed.commits):
-        results.add(commit, {"rate": [200, 50] if number >= 3 else [100, 100]})
+        folder.add(commit, {"rate": [200, 50] if number >= 3 else [100, 100]})
     assert listed(slowed) == ["rate('down')"]
     assert "-50.0% rate('down')" in (slowed.path / "html/regressions.xml").read_text()
     assert not json.loads((slowed.path / "html/index.json").read_text())["benchmarks"]["rate"][

@@ -18,7 +18,7 @@ from ..model import Case
 from ..site import cards, explorer, wording
 from ..site.events import Change, Event
 from ..site.history import Line
-from ..site.page import Report
+from ..site.report import Report
 from ..site.watching import Rule
 
 _ADDRESS = "ASV_CUDA_SITE_URL"
@@ -54,16 +54,16 @@ def overview_address(conf: Any) -> str:
     return f"{site.removesuffix('index.html').rstrip('/')}/index.html"
 
 
-def write(site: Path, report: Report, overview: str) -> None:
+def write(site: Path, report: Report, project: str, prefix: str | None, overview: str) -> None:
     blamed = [each for each in report.events if each.is_open and each.kind is not Kind.NODE]
     util.write_json(str(site / "regressions.json"), {"regressions": _rows(blamed)}, compact=True)
     names = wording.Names(report.history.lines)
     feed.write_atom(
         str(site / "regressions.xml"),
-        [_entry(each, names, report.prefix, overview) for each in blamed],
+        [_entry(each, names, prefix, overview) for each in blamed],
         "Airspeed Velocity",
-        _as_xml(f"{report.project} performance regressions"),
-        _as_xml(f"{report.project}.asv"),
+        _as_xml(f"{project} performance regressions"),
+        _as_xml(f"{project}.asv"),
         link=overview,
     )
 
@@ -101,7 +101,8 @@ def _entry(event: Event, names: wording.Names, prefix: str | None, overview: str
     lead, more = rows[0].lead, f" and {len(rows) - 1} more" * (len(rows) > 1)
     items = "".join(f"<li>{html.escape(_described(each.lead, names))}</li>" for each in rows[:_MOST_CASES])
     address = html.escape(prefix + event.bad.hash if prefix else link)
-    where = f'Slower <a href="{address}">{wording.place(event)}</a> {html.escape(event.bad.subject)}'
+    place = f'<a href="{address}">{wording.place(event)}</a>'
+    where = f"{wording.worse(event.open).capitalize()} {place} {html.escape(event.bad.subject)}"
     measured = max(each.line.measured_at[each.line.commits.index(each.bad)] for each in event.open)
     # A reader shows an entry again if its id changes, and creep has a new end with every commit.
     is_step = event.kind is Kind.STEP
@@ -116,5 +117,6 @@ def _entry(event: Event, names: wording.Names, prefix: str | None, overview: str
 
 
 def _described(each: Change, names: wording.Names) -> str:
-    before, after = (wording.amount(value, each.case.series.unit) for value in (each.before, each.after))
-    return f"{wording.rise(each.size)} {each.case}: {before} → {after} on {names.line(each.line)}"
+    before, after = (wording.amount(value, each.case.series.unit) for value in (each.before, each.now))
+    rest = f", which is what is left of {wording.rise(each.first_size)}" * each.is_reduced
+    return f"{wording.rise(each.size)} {each.case}: {before} → {after} on {names.line(each.line)}{rest}"

@@ -15,8 +15,10 @@ from asv.console import log
 from asv.repo import get_repo
 
 from .. import git
+from ..asv_bridge.benchmarks import entry_of
 from ..asv_bridge.results import BENCHMARKS, suite_as_published
 from ..errors import Problem
+from ..model import Series
 from ..site import folder
 from ..store import transaction
 
@@ -24,18 +26,8 @@ from ..store import transaction
 def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
     logging.getLogger("matplotlib").setLevel(logging.WARNING)  # asv would print its notes as its own.
     # Imported only now, since the other commands need not wait for NumPy and the plotting library.
-    from ..site import (
-        accepting,
-        explorer,
-        grouping,
-        history,
-        links,
-        loading,
-        own_panels,
-        page,
-        standing,
-        watching,
-    )
+    from ..site import accepting, explorer, history, links, loading, own_panels, page
+    from ..site.report import Report
     from . import feed
 
     overview = feed.overview_address(conf)
@@ -74,19 +66,20 @@ def _build(conf: Any, site: Path, range_spec: str | None, pull: bool) -> None:
     cases = [case for series in stored.suite.values() for case in series.cases]
     accepted = accepting.load(repository, list(logs), Path(), cases)
     rule = feed.rule(conf, repo, revisions)
-    events = grouping.events(watching.find(stored, rule, accepted), accepted)
-    warnings = [*stored.left_out, *accepted.warnings]
-    for warning in warnings + accepted.unused(events) * (not range_spec):
+    report = Report.of(stored, rule, accepted, is_whole=not range_spec)
+    for warning in (*report.warnings, *report.remarks):
         log.warning(warning)
-    report = page.Report(
-        conf.project, stored, events, standing.of(stored, rule, events, accepted), warnings, prefix
-    )
 
+    listed |= {name: _entry(stored.suite[name]) for name in stored.former}
     described |= {"show_commit_url": prefix or "", "tags": tags, "benchmarks": listed}
     own = own_panels.load(Path(conf.benchmark_dir))
-    explorer.write(site, stored, events, rule, described, own.units)
-    feed.write(site, report, overview)
-    page.write(site / "index.html", report, own)
+    explorer.write(site, stored, report.events, rule, described, own.units)
+    feed.write(site, report, conf.project, prefix, overview)
+    page.write(site / "index.html", report, conf.project, prefix, own)
+
+
+def _entry(series: Series) -> dict[str, Any]:
+    return {**entry_of(series, rounds=1), "less_is_better": not series.higher_is_better}
 
 
 def _publish(conf: Any, range_spec: str | None = None, pull: bool = True) -> None:

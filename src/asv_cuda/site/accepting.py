@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from .. import git
 from ..errors import Problem
 from ..judge import acceptances, trailers
 from ..judge.trailers import Trailer
 from ..model import Case
 from .events import Event
+from .history import History
 
 
 @dataclass(frozen=True)
@@ -41,31 +44,43 @@ class Accepting:
         first, end = (bisect.bisect_right(listed, at, key=lambda each: each.depth) for at in (after, up_to))
         return (each for each in listed[first:end] if each.trailer.covers(case))
 
-    def unused(self, events: Sequence[Event]) -> list[str]:
-        """A warning for each trailer or line that may have been meant for an open event, and misses it."""
+    def unused(self, events: Sequence[Event], history: History) -> tuple[list[str], list[str]]:
+        """About those that accept nothing: the ones that may be meant for an open event, and the rest."""
         worse = [change for event in events for change in event.changes if change.is_worse]
         used = {
-            each.trailer
+            acceptance.trailer
             for change in worse
-            for each in self.within(change.branch, change.case, change.good.depth, change.bad.depth)
+            for acceptance in self.within(change.branch, change.case, change.good.depth, change.bad.depth)
         }
-        oldest = min((each.good.depth for each in events if each.is_open), default=math.inf)
-        return [
-            f"{each.trailer.text!r}, {each.source}, accepts nothing. Its form is: "
+        oldest = min((event.good.depth for event in events if event.is_open), default=math.inf)
+        missing = [
+            f"{acceptance.trailer.text!r}, {acceptance.source}, accepts nothing. Its form is: "
             f"Accept-Slowdown: {acceptances.FORM}, with a commit of that branch."
-            for each in self.unreadable
-            if each.depth > oldest
-        ] + [
-            f"{each.text} accepts nothing: those cases did not get slower at {each.commit}. "
-            f"One did by {meant.suspects[1].hash[:8]}."
-            for each in self.in_file
-            if each not in used
-            and (
-                meant := next(
-                    (change for change in worse if change.is_open and each.covers(change.case)), None
-                )
-            )
+            for acceptance in self.unreadable
+            if acceptance.depth > oldest
         ]
+        idle = []
+        sources = {own.trailer: own.source for listed in self.listed.values() for own in listed}
+        for trailer in (trailer for trailer in sources if trailer.commit and trailer not in used):
+            source, commit = sources[trailer][0].upper() + sources[trailer][1:], trailer.commit[:8]
+            text = f"{source} accepts nothing: those cases did not get worse at {commit}."
+            if meant := next((own for own in worse if own.is_open and trailer.covers(own.case)), None):
+                missing.append(f"{text} One did by {meant.suspects[1].hash[:8]}.")
+            elif trailer in self.in_file and _is_measured(trailer, history):
+                idle.append(text)
+        return missing, idle
+
+
+def _is_measured(trailer: Trailer, history: History) -> bool:
+    """Whether it covers some cases, and none has lost its value, which it may be there to accept."""
+    newest = [
+        values[-1]
+        for line in history.lines
+        for name, series in line.series.items()
+        for case in filter(trailer.covers, history.suite[name].cases)
+        if np.isfinite(values := series.values[:, case.index]).any()
+    ]
+    return bool(newest and np.isfinite(newest).all())
 
 
 def load(repository: Path, branches: Sequence[str], folder: Path, cases: Sequence[Case]) -> Accepting:

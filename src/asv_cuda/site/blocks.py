@@ -9,7 +9,7 @@ import numpy as np
 from ..model import Series
 from . import wording
 from .charts import Chart
-from .history import Line
+from .history import History, Line
 
 _MOST_ROWS = 100
 
@@ -42,9 +42,13 @@ class Latest:
     """A line's newest values. It notes which benchmarks were asked for, so that the rest can be listed."""
 
     line: Line
-    suite: Mapping[str, Series]
+    history: History
     asked: set[str] = field(default_factory=set)
     units: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def suite(self) -> Mapping[str, Series]:
+        return self.history.suite
 
     def of(self, name: str) -> dict[tuple[str, ...], float]:
         """By the parameters, for the cases that have a value."""

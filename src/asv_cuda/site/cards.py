@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,16 +12,16 @@ from ..judge import steps
 from ..judge.changes import Kind
 from ..model import Case
 from ..units import count
-from . import links, wording
+from . import links
 from .events import Change, Event
 from .history import Commit, History
 
 _SELECTIONS: dict[str, Callable[[Change], object]] = {
     "open": lambda each: each.is_open,
     "accepted": lambda each: each.accepted and not each.undone,
-    "undone": lambda each: each.undone,
-    "ended": lambda each: each.accepted or each.undone,
-    "better": lambda each: not each.is_worse,
+    "undone": lambda change: change.is_worse and change.undone,
+    "ended": lambda change: change.is_worse and (change.accepted or change.undone),
+    "better": lambda change: not change.is_worse and not change.undoes,
 }
 
 
@@ -79,14 +78,15 @@ def sureness(event: Event) -> str:
     else:
         size = "The largest change is over 100 times its standard error."
     if event.kind is Kind.CREEP:
-        return f"It rose over several commits, and no one of them stands out. {size}"
+        return f"It grew over several commits, and no one of them stands out. {size}"
     if not lead.earlier and len(seen) == 1:
         size += " It has only one value before it."
     later = max(each.later for each in seen)
     machines = f" {len(lines)} machines or environments saw it." * (len(lines) > 1)
     if later:
         word = "Sure" if later >= steps.CONFIRMING - 1 and not math.isnan(lead.clearance) else "Likely"
-        return f"{word}: it has lasted for {count(later, 'more measured commit')}. {size}{machines}"
+        what = "part of it" if lead.is_reduced else "it"
+        return f"{word}: {what} has lasted for {count(later, 'more measured commit')}. {size}{machines}"
     return f"Not confirmed yet: no later commit has been measured. {size}{machines}"
 
 
@@ -133,47 +133,3 @@ def _most_related(changed: Iterable[CodeChange], lead: Change) -> list[CodeChang
 
 def _words(params: Sequence[str]) -> set[str]:
     return set(re.findall(r"[^\W_]+", " ".join(params)))
-
-
-def find_command(event: Event) -> str:
-    case = _pinned(event).case
-    return shlex.join(
-        ["asv", "find", *["--invert"] * case.series.higher_is_better, _range(event), _pattern(case)]
-    )
-
-
-def run_command(event: Event) -> str | None:
-    """For an event at one commit, if some of its cases were not measured at both sides of that."""
-    is_pinned = all(each.suspects == (event.good, event.bad) for each in event.open)
-    return None if is_pinned or event.commits > 1 else shlex.join(["asv", "run", _range(event)])
-
-
-def gate_command(event: Event) -> str:
-    ends = event.good.hash[:12], event.bad.hash[:12]
-    return shlex.join(["asv-cuda", "gate", *ends, "-b", _pattern(_pinned(event).case)])
-
-
-def acceptance(event: Event) -> str:
-    """A line that covers every open case of the event."""
-    cases, *others = sorted({wording.case(each.case) for each in event.open})
-    if others:
-        # What they all begin with, up to the end of a whole name or parameter.
-        while not (others[-1].startswith(cases) and cases[-1:] in ("", ".", "(", " ")):
-            cases = cases[:-1]
-        cases += "*)" if "(" in cases else "*"
-    return f"{cases} at {event.bad.hash[:8]} -- REASON"
-
-
-def _pinned(event: Event) -> Change:
-    """The largest open change whose range is the event's own."""
-    return next((each for each in event.open if each.suspects == (event.good, event.bad)), event.open[0])
-
-
-def _range(event: Event) -> str:
-    """With its good commit, which git would leave out, and which asv find needs to compare with."""
-    return f"{event.good.hash[:12]}~..{event.bad.hash[:12]}" if event.good.depth else event.bad.hash[:12]
-
-
-def _pattern(case: Case) -> str:
-    """For asv, it matches just this case. A dot stands for each quote, which is awkward in a shell."""
-    return "^" + re.sub(r"[][\\^$*+?{}|()]", r"\\\g<0>", str(case)).replace("'", ".") + "$"

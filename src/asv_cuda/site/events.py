@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from ..judge.changes import Kind
 from ..judge.limits import relative, worsening
 from ..model import Case
 from .history import Commit, Line
+
+_LEAST_PART = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,16 @@ class Change:
     before: float
     after: float
     is_worse: bool
+    left: float
+    """The nearest that the case has since come to `before`."""
     accepted: str | None = None
     """The reason that was given for it."""
     undone: Commit | None = None
-    """The commit by which it was back within its limit."""
+    """The commit by which it was back within its limit of `before`, for better or worse."""
+    is_gone: bool = False
+    """Whether it was undone only in that the case, such as a kernel, is there no more."""
+    undoes: Commit | None = None
+    """Of a gain that only takes back a slowdown: the `bad` of that."""
     clearance: float = math.nan
     """Its size in standard errors. NaN if the noise is not known."""
     earlier: int = 0
@@ -39,14 +48,28 @@ class Change:
     """What to do about a later trailer that seems to be meant for it."""
 
     @property
+    def is_reduced(self) -> bool:
+        """Whether it stands, but a part of it that is more than noise has been taken back."""
+        noise = max(_LEAST_PART * abs(self.after - self.before), self.limit * abs(self.before))
+        return not self.undone and abs(self.after - self.left) > (0 if self.case.series.exact else noise)
+
+    @property
+    def now(self) -> float:
+        return self.left if self.is_reduced else self.after
+
+    @property
     def size(self) -> float:
-        """The value's relative change, whichever direction is better."""
+        """The value's relative change, whichever direction is better, as far as it stands."""
+        return float(relative(self.now - self.before, self.before))
+
+    @property
+    def first_size(self) -> float:
         return float(relative(self.after - self.before, self.before))
 
     @property
     def worsening(self) -> float:
         """As the judge has it, so that half the rate is as bad as twice the time."""
-        return float(worsening(self.before, self.after, self.case.series.higher_is_better))
+        return float(worsening(self.before, self.now, self.case.series.higher_is_better))
 
     @property
     def suspects(self) -> tuple[Commit, Commit]:
@@ -67,6 +90,13 @@ class Change:
         return self.is_worse and not self.accepted and not self.undone
 
 
+class Found(NamedTuple):
+    kind: Kind
+    change: Change
+    last: int
+    """The depth of the newest commit that says what is left of it."""
+
+
 @dataclass(frozen=True)
 class Event:
     """One commit or range, with every case and line that it moved, for better or worse."""
@@ -83,6 +113,12 @@ class Event:
     def commits(self) -> int:
         """How many may have caused it."""
         return self.bad.depth - self.good.depth
+
+    @property
+    def dates(self) -> list[int]:
+        """Of the commits that may have caused it."""
+        log = self.changes[0].line.log
+        return [commit.date for commit in log[self.good.depth + 1 : self.bad.depth + 1]]
 
     @property
     def is_open(self) -> bool:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 
 from ..judge.changes import Kind
 from .accepting import Accepting
-from .events import Change, Event
+from .events import Change, Event, Found
 from .history import Commit
-from .watching import Found
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """The stored results, as one array for each benchmark of each line."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -64,6 +65,8 @@ class Line:
     """How many commits its branch has after the newest that was measured."""
     folder: str = ""
     """The name of the folder that holds its newest result."""
+    log: Sequence[Commit] = ()
+    """All the commits of its branch, by depth."""
 
     @property
     def hardware(self) -> str:
@@ -74,6 +77,10 @@ class Line:
     def has_no_gpu(self) -> bool:
         """False where that is not known, as in stock asv's results."""
         return self.hardware == "no-gpu"
+
+    @property
+    def node_noun(self) -> str:
+        return "card" if self.machine.get("gpu") else "node"
 
     def latest(self, name: str) -> NDArray[np.float64] | None:
         """The values at the newest commit that has any."""
@@ -90,3 +97,5 @@ class History:
     """Results of commits that are on none of the branches."""
     left_out: list[str] = field(default_factory=list)
     """Why each file that asv would pass over was passed over."""
+    former: dict[str, str] = field(default_factory=dict)
+    """The series that hold values which today's suite has no place for, each with the name that it had."""

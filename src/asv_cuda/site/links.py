@@ -6,7 +6,7 @@ import re
 from urllib.parse import urlencode
 
 from ..model import Case
-from .history import Line
+from .history import Commit, Line
 
 EXPLORER = "explore.html"
 _HASH_DIGITS = 12
@@ -31,9 +31,10 @@ def line_id(line: Line) -> str:
     return f"{line.params['machine']}~{hashlib.sha256(json.dumps(params).encode()).hexdigest()[:6]}"
 
 
-def case(line: Line, case: Case) -> str:
-    """The chart of one case on one line."""
-    return _view(case=str(case), machine=line_id(line))
+def case(line: Line, case: Case, at: Commit | None = None) -> str:
+    """The chart of one case on one line, with its cursor at a commit."""
+    cursor = {"at": at.hash[:_HASH_DIGITS]} if at else {}
+    return _view(case=str(case), machine=line_id(line), **cursor)
 
 
 def comparison(line: Line, good_hash: str, bad_hash: str) -> str:

@@ -1,18 +1,18 @@
-// Read a history chart's values by mouse, touch or arrow keys. The page is whole without this.
+// Read a history chart's values by mouse, touch or arrow keys. The page is whole without this script.
 for (const svg of document.querySelectorAll("svg[data-points]")) {
-  const points = JSON.parse(svg.dataset.points); // Each is [x, y, text, line], from left to right.
+  const points = JSON.parse(svg.dataset.points); // [x, y, text, line or -1], from left to right.
   const frame = svg.parentElement;
   const readout = document.createElement("output");
   const marker = document.createElementNS(svg.namespaceURI, "circle");
   const legend = frame.parentElement.querySelectorAll(".legend span");
-  let chosen = points.findLastIndex((each) => each[3] === 0);
+  let chosen = points.findLastIndex((each) => each[3] <= 0);
 
   const show = (place) => {
     chosen = Math.max(0, Math.min(points.length - 1, place));
     const [x, y, text, line] = points[chosen];
     marker.setAttribute("cx", x);
     marker.setAttribute("cy", y);
-    readout.textContent = legend.length > 1 ? `${text}, ${legend[line]?.textContent ?? ""}` : text;
+    readout.textContent = legend[line] ? `${text}, ${legend[line].textContent}` : text;
   };
   const point = (event) => {
     const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
@@ -22,7 +22,7 @@ for (const svg of document.querySelectorAll("svg[data-points]")) {
   };
 
   marker.setAttribute("class", "marker");
-  marker.setAttribute("r", 4);
+  marker.setAttribute("r", 3);
   svg.append(marker);
   frame.after(readout);
   frame.tabIndex = 0;
@@ -37,4 +37,9 @@ for (const svg of document.querySelectorAll("svg[data-points]")) {
     show(place);
   });
   show(chosen);
+}
+
+// A command that has the focus is selected, so that the keyboard can copy it.
+for (const command of document.querySelectorAll("pre.copy")) {
+  command.addEventListener("focus", () => getSelection().selectAllChildren(command));
 }

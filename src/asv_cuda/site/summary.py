@@ -8,6 +8,7 @@ from ..judge.changes import Kind
 from ..units import count
 from . import standing, wording
 from .events import Event
+from .report import Report
 from .standing import Gap, Standing
 from .wording import Names
 
@@ -23,27 +24,35 @@ class Notice:
     """The id of the place that says more."""
 
 
-def notices(
-    events: Sequence[Event], standings: Sequence[Standing], warnings: Sequence[str], names: Names
-) -> list[Notice]:
+def notices(report: Report, names: Names) -> list[Notice]:
     """The headline, and then each thing that it rests on, most urgent first."""
+    standings, warnings = report.standings, report.warnings
     if not standings:
         first = Notice("warn", "There are no results yet. Run asv run, and publish again.")
         return [first, *(Notice("warn", each) for each in warnings[:_MOST_NAMED])]
     current = [each for each in standings if each.is_current]
     found = [
-        *_of_events(events),
+        *_of_events(report.events),
+        *_of_host(report.host_steps),
         *_of_runs(current, names),
         *(Notice("warn", each) for each in warnings[:_MOST_NAMED]),
+        *(Notice("plain", remark) for remark in report.remarks[:_MOST_NAMED]),
     ]
     if len(warnings) > _MOST_NAMED:
         found.append(Notice("warn", f"asv publish printed {len(warnings) - _MOST_NAMED} more such warnings."))
     found.sort(key=lambda each: ("bad", "warn", "plain").index(each.tone))
     gap = standing.gap(standings)
-    return [_headline(found, current, gap), *found, *_of_age(standings, names), *_of_gap(gap, names)]
+    return [
+        _headline(found, current, gap, report.host_steps),
+        *found,
+        *_of_age(standings, names),
+        *_of_gap(gap, names),
+    ]
 
 
-def _headline(found: Sequence[Notice], current: Sequence[Standing], gap: Gap | None) -> Notice:
+def _headline(
+    found: Sequence[Notice], current: Sequence[Standing], gap: Gap | None, host_steps: Sequence[Event]
+) -> Notice:
     """Green only if the newest commits were measured, and most of their cases have a verdict."""
     tones = {each.tone for each in found}
     compared = sum(each.compared for each in current)
@@ -52,6 +61,8 @@ def _headline(found: Sequence[Notice], current: Sequence[Standing], gap: Gap | N
         return Notice("bad", "Action is needed.")
     if "warn" in tones:
         return Notice("warn", "No commit is known to be slower, but something needs a look.")
+    if host_steps:
+        return Notice("plain", "No commit is known to be slower.")
     if not compared and not any(each.noisy or each.suspects for each in current):
         return Notice("plain", "There is nothing to compare yet.")
     if compared < undecided:
@@ -67,15 +78,28 @@ def _headline(found: Sequence[Notice], current: Sequence[Standing], gap: Gap | N
 
 def _of_events(events: Sequence[Event]) -> Iterator[Notice]:
     for kind, what in (
-        (Kind.STEP, "got slower"),
+        (Kind.STEP, "got {}"),
         (Kind.CREEP, "crept past the limit"),
-        (Kind.NODE, "got slower where the machine changed too"),
+        (Kind.NODE, "got {} where the machine changed too"),
     ):
         if own := [each for each in events if each.kind is kind and each.is_open]:
             cases = count(len({change.case for each in own for change in each.open}), "case")
             when = f", in {len(own)} events. The newest is" if len(own) > 1 else ""
-            text = f"{cases} {what}{when} {wording.place(own[0])}, on {wording.day(own[0].bad.date)}."
+            verb = what.format(wording.worse(change for event in own for change in event.open))
+            text = f"{cases} {verb}{when} {wording.place(own[0])}, {wording.days(own[0])}."
             yield Notice("warn" if kind is Kind.NODE else "bad", text, own[0].anchor)
+
+
+def _of_host(steps: Sequence[Event]) -> Iterator[Notice]:
+    """The largest stands for all. It needs a look only if it has doubled a time, which drift seldom does."""
+    if steps:
+        event = max(steps, key=lambda own: own.open[0].worsening)
+        lead, more = event.open[0], f" So may {count(len(steps) - 1, 'smaller step')}." * (len(steps) > 1)
+        text = (
+            f"{wording.case(lead.case)} rose by {lead.size:.0%} {wording.place(event)}, on the host alone. "
+            f"That may be the host's speed.{more}"
+        )
+        yield Notice("warn" if lead.worsening > 1 and lead.later > 1 else "plain", text, event.anchor)
 
 
 def _of_runs(current: Sequence[Standing], names: Names) -> Iterator[Notice]:

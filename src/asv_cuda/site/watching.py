@@ -1,35 +1,30 @@
 """Every change in a history, and whether it has since been undone or accepted."""
 
 import functools
-import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ..judge import changes
-from ..judge.changes import Column, Kind, Shift
-from ..judge.limits import is_past
+from ..judge.changes import Column, Doubt, Kind, Shift
 from ..model import Case
+from . import endings, programs
 from .accepting import Accepting
-from .events import Change
+from .events import Change, Found
 from .history import History, Line
+from .programs import Program
 
 Rule = Callable[[Line, Case], tuple[float, int] | None]
 """A case's limit, and the first revision that counts. None if it is not watched."""
 
-_OTHER_NODE = "no one GPU measured both sides, or as many of those that did saw no change."
+_DOUBTS = {
+    Doubt.TAKEOVER: "another {0} took over at the same time, so it may be the {0} and not a commit.",
+    Doubt.DENIED: "other {0}s measured these commits too, and saw no change.",
+    Doubt.REST: "most of it went when another {0} took over, and the rest may be that {0}'s own.",
+}
+_HOST = "the GPU's work and the host's calls do not account for it, so it may be the host's speed."
 _CONTROL = "a control moved at the same commits, which no commit can cause."
 _DISTURBED = "the GPU was disturbed while it was measured."
-
-
-class Found(NamedTuple):
-    kind: Kind
-    change: Change
-    last: int
-    """The depth of the newest commit from a node that saw it."""
 
 
 def watched(history: History, line: Line, rule: Rule) -> Iterator[tuple[Case, float, Column]]:
@@ -37,12 +32,22 @@ def watched(history: History, line: Line, rule: Rule) -> Iterator[tuple[Case, fl
     revisions = np.array([commit.revision for commit in line.commits])
     for case in (case for name in line.series for case in history.suite[name].cases):
         if ruled := rule(line, case):
-            yield case, ruled[0], _since(_column(line, case), revisions >= ruled[1])
+            column = _since(_column(line, case), revisions >= ruled[1])
+            if (sets := _test_sets(history, line, case)) is not None:  # As on another node.
+                column = column._replace(nodes=column.nodes * len(sets) + sets)
+            yield case, ruled[0], column
 
 
 def find(history: History, rule: Rule, accepting: Accepting) -> list[Found]:
     found = [each for line in history.lines for each in _of_line(history, line, rule, accepting)]
-    return _with_later_fixes(found)
+    return endings.settle(found, history)
+
+
+def _test_sets(history: History, line: Line, case: Case) -> np.ndarray | None:
+    """None unless the case holds all of a program's tests."""
+    if not programs.is_traced(case.series) or programs.is_of_section(case.series):
+        return None
+    return Program(history, line, case.series.owner).test_sets()
 
 
 def _column(line: Line, case: Case) -> Column:
@@ -63,31 +68,65 @@ def _shifts(case: Case, column: Column, limit: float) -> list[Shift]:
 def _of_line(history: History, line: Line, rule: Rule, accepting: Accepting) -> Iterator[Found]:
     controls = functools.cache(lambda: _moved_controls(history, line))
     for case, limit, column in watched(history, line, rule):
-        for shift, reason in _with_reasons(line, case, column, limit, accepting):
-            caveat = _OTHER_NODE if shift.kind is Kind.NODE else ""
-            if shift.kind is not Kind.NODE and not case.series.exact:
-                if column.disturbed[shift.bad] and not column.disturbed[shift.good]:
-                    caveat = _DISTURBED
-                elif shift.is_worse and shift.undone is None and _is_explained(shift, controls()):
-                    caveat = _CONTROL
+        shifts = functools.partial(_attributed, history, line, case, limit)
+        for shift, reason in _with_reasons(line, case, column, shifts, accepting):
+            caveat = _caveat(line, case, column, shift, controls)
+            ended = shift.undone if shift.undone is not None else _gone_at(line, case)
             good, bad = line.commits[shift.good], line.commits[shift.bad]
             change = Change(
-                *(line, case, limit, good, bad, shift.before, shift.after, shift.is_worse),
+                *(line, case, limit, good, bad, shift.before, shift.after, shift.is_worse, shift.left),
                 accepted=reason,
-                undone=None if shift.undone is None else line.commits[shift.undone],
+                undone=None if ended is None else line.commits[ended],
+                is_gone=ended != shift.undone,
                 clearance=shift.clearance,
                 earlier=int(np.isfinite(column.values[: shift.good]).sum()),
                 later=int(np.isfinite(column.values[shift.bad + 1 :]).sum()),
                 caveat=caveat,
             )
-            yield Found(Kind.NODE if caveat else shift.kind, change, line.commits[shift.last].depth)
+            kind = Kind.NODE if caveat and shift.kind is not Kind.HOST else shift.kind
+            yield Found(kind, change, line.commits[shift.last].depth)
+
+
+def _attributed(history: History, line: Line, case: Case, limit: float, column: Column) -> list[Shift]:
+    """The shifts, without those that a program's other series put down to new tests."""
+    shifts = _shifts(case, column, limit)
+    if shifts and (sets := _test_sets(history, line, case)) is not None:
+        shifts = [shift for shift in shifts if sets[shift.good] == sets[shift.bad]]
+    if not programs.moves_with_host(case.series):
+        return shifts
+    program = Program(history, line, case.series.owner)
+    return [own for shift in shifts if (own := program.attributed(case, shift, limit))]
+
+
+def _caveat(line: Line, case: Case, column: Column, shift: Shift, controls: Callable[[], list[Shift]]) -> str:
+    if shift.kind is Kind.HOST:
+        return _HOST
+    if shift.doubt:
+        return _DOUBTS[shift.doubt].format(line.node_noun)
+    if case.series.exact:
+        return ""
+    if column.disturbed[shift.bad] and not column.disturbed[shift.good]:
+        return _DISTURBED
+    return _CONTROL if shift.is_worse and shift.undone is None and _is_explained(shift, controls()) else ""
+
+
+def _gone_at(line: Line, case: Case) -> int | None:
+    """For a case that may come and go: the first commit after its last value that ran, and lacked it."""
+    if not case.series.is_optional:
+        return None
+    series = line.series[case.name]
+    last = np.flatnonzero(np.isfinite(series.values[:, case.index]))[-1]
+    # A result from before the case was listed has no skip for it, but most of the other cases.
+    counts = np.isfinite(series.values[last:]).sum(axis=1)
+    lacks = (series.skipped[last:, case.index] | (counts > max(1, counts[0] / 2)))[1:]
+    return int(last + 1 + lacks.argmax()) if lacks.any() else None
 
 
 def _with_reasons(
-    line: Line, case: Case, column: Column, limit: float, accepting: Accepting
+    line: Line, case: Case, column: Column, shifts: Callable[[Column], list[Shift]], accepting: Accepting
 ) -> Iterator[tuple[Shift, str | None]]:
     """Accepting creep accepts it up to the commit that is named, so what comes after is looked at afresh."""
-    for shift in _shifts(case, column, limit):
+    for shift in shifts(column):
         ends = line.commits[shift.good].depth, line.commits[shift.bad].depth
         covering = list(accepting.within(line.params["branch"], case, *ends)) if shift.is_worse else []
         if shift.kind is not Kind.CREEP:
@@ -95,9 +134,7 @@ def _with_reasons(
         elif named := [each for each in covering if each.trailer.commit]:
             depths = np.array([commit.depth for commit in line.commits])
             parts = (_since(column, side) for side in (depths <= named[-1].depth, depths >= named[-1].depth))
-            earlier, later = (
-                [each for each in _shifts(case, part, limit) if each.kind is Kind.CREEP] for part in parts
-            )
+            earlier, later = ([each for each in shifts(part) if each.kind is Kind.CREEP] for part in parts)
             yield from ((each, named[-1].trailer.reason) for each in (earlier if later else [shift]))
             yield from ((each, None) for each in later)
         else:
@@ -126,20 +163,3 @@ def _is_explained(shift: Shift, controls: Sequence[Shift]) -> bool:
         and 2 * abs(each.size) >= abs(shift.size)
         for each in controls
     )
-
-
-def _with_later_fixes(found: list[Found]) -> list[Found]:
-    """A node or driver that is no longer used cannot see a fix, so take the steps that later ones saw."""
-    steps = defaultdict(list)
-    for kind, each, _ in found:
-        if kind is Kind.STEP:
-            steps[each.line.hardware, each.branch, each.case].append(each)
-    for place, (_, change, last) in enumerate(found):
-        ratios: dict[Line, float] = {}
-        for each in steps[change.line.hardware, change.branch, change.case] if change.is_open else ():
-            if each.bad.depth > last:
-                ratios[each.line] = ratios.get(each.line, 1 + change.worsening) * (1 + each.worsening)
-                if math.isfinite(ratios[each.line]) and not is_past(ratios[each.line] - 1, change.limit):
-                    found[place] = found[place]._replace(change=replace(change, undone=each.bad))
-                    break
-    return found

@@ -3,14 +3,16 @@
 import datetime
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from ..model import Case, plain_param
+from ..model import Case, Finding, Status, is_rate, plain_param
+from ..report import findings
 from ..units import count, quantity, yes_or_no
-from .events import Event
+from .events import Change, Event
 from .history import Line
 
 NOTHING = "\N{EN DASH}"
+_PREFIXES = (1e12, "T"), (1e9, "G"), (1e6, "M")
 
 
 def amount(value: float, unit: str) -> str:
@@ -18,10 +20,34 @@ def amount(value: float, unit: str) -> str:
         return NOTHING
     if answer := yes_or_no(value, unit):
         return answer
+    if abs(value) >= _PREFIXES[-1][0] and (unit == "bytes" or is_rate(unit)):
+        return _prefixed(value) + {"bytes": "B", "bytes/s": "B/s"}.get(unit, f" {unit}")
     text = quantity(value, unit)
     if unit in ("seconds", "unit"):
         return text
     return text + ("×" if unit.startswith("x ") else unit if unit == "%" else f" {unit}")
+
+
+def tick(value: float, unit: str) -> str:
+    """For an axis, whose unit is in its chart's title."""
+    if unit == "seconds" or abs(value) < _PREFIXES[-1][0]:
+        return quantity(value, unit) if value else "0"
+    return _prefixed(value) + "B" * (unit == "bytes")
+
+
+def _prefixed(value: float) -> str:
+    scale, prefix = next(entry for entry in _PREFIXES if abs(value) >= entry[0])
+    return f"{value / scale:.4g} {prefix}"
+
+
+def direction(case: Case, is_worse: bool) -> str:
+    """As the gate has it: slower or faster, more or fewer, or else worse or better."""
+    return findings.word(Finding(case, Status.SLOWER if is_worse else Status.FASTER))
+
+
+def worse(changes: Iterable[Change]) -> str:
+    """What can be said of them all."""
+    return "slower" if all(direction(change.case, True) == "slower" for change in changes) else "worse"
 
 
 def rise(change: float) -> str:
@@ -63,6 +89,11 @@ def case(each: Case) -> str:
 
 def day(milliseconds: int) -> str:
     return f"{datetime.datetime.fromtimestamp(milliseconds / 1000, datetime.UTC):%Y-%m-%d}"
+
+
+def days(event: Event) -> str:
+    first, last = day(min(event.dates)), day(max(event.dates))
+    return f"on {first}" if first == last else f"from {first} to {last}"
 
 
 def differences(line: Line, among: Sequence[Line]) -> str:
