@@ -3,7 +3,9 @@
 import functools
 import importlib
 
-_PATCHES = """atomic commands continuous history machine picoseconds programs publish run saving spawner"""
+_PATCHES = (
+    "atomic commands continuous history machine picoseconds preview programs publish run saving spawner"
+)
 
 
 @functools.cache
