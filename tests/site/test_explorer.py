@@ -4,9 +4,10 @@ import contextlib
 import itertools
 import json
 import math
+import re
 import shutil
 from types import SimpleNamespace
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 import numpy as np
 import pytest
@@ -29,9 +30,9 @@ with contextlib.suppress(ImportError):  # These tests then skip.
 MARKUP = "<img src=x onerror=alert(1)>&#%+"
 COMMITS, WIDE = 40, 1100
 # What happens at which commit on G1.
-UNMEASURED, EMPTY, ACCEPTED, DOUBLED = 5, 6, 10, 20
+UNMEASURED, EMPTY, ACCEPTED, DOUBLED, SPILLED = 5, 6, 10, 20, 28
 BROKEN, OTHER_NODE, CONTROL_MOVED, PARTIAL = 30, 33, 35, 37
-PEER, ONE_SAMPLE, LEFT_OUT = 13, 16, 23
+PEER, ONE_SAMPLE, LEFT_OUT, SLOW_NODE = 13, 16, 23, 26
 DOUBLES, STEADY, FAILS = (f"mine.track_time({each!r})" for each in ("doubles", "steady", "fails"))
 PANELS = f"HEADLINES, panels, UNITS = {{}}, lambda latest: (), {{'x peer-1': {MARKUP!r}}}"
 SUITE = (
@@ -46,7 +47,7 @@ SUITE = (
 
 def values_at(number, scale=1):
     is_late, is_moved = number >= DOUBLED, number == CONTROL_MOVED
-    times = [2 if is_late else 1, 1 if is_late else 2, 4 if is_moved else 3, 5, 6, 7]
+    times = [2 if is_late else 1, 1 if is_late else 2, 4 if is_moved or number == SLOW_NODE else 3, 5, 6, 7]
     times = [scale * each * 1e-6 for each in times]
     if number == BROKEN:
         times[3:5] = None, math.nan
@@ -55,7 +56,7 @@ def values_at(number, scale=1):
     return {
         "mine.track_time": times,
         "mine.track_rate": [50.0 if is_late else 100.0],
-        "mine.track_spills": [3 * (number >= ACCEPTED)],
+        "mine.track_spills": [3 * (number >= ACCEPTED) + (number == SPILLED)],
         "mine.track_control": [2.0 if is_moved or number == ONE_SAMPLE else 1.0],
         "mine.track_peer": [1.0 if number == PEER else math.nan],
         "wide.track_place": [2**40 + 100 * place + number for place in range(WIDE)],
@@ -80,7 +81,8 @@ def site(tmp_path_factory):
         if number != UNMEASURED:
             skipped = {"it is gone": {"mine.track_time": [4]}} if number == BROKEN else {}
             skipped["it is measured once"] = {"mine.track_peer": [0] * (number != PEER)}
-            node, samples = "two" if number == OTHER_NODE else "one", 1 if number == ONE_SAMPLE else 3
+            node = {OTHER_NODE: "two", SLOW_NODE: "three"}.get(number, "one")
+            samples = 1 if number == ONE_SAMPLE else 3
             path = results.add(commit, values, node=node, samples=samples, skipped=skipped)
             if number in (LEFT_OUT - 1, LEFT_OUT):
                 path.with_suffix(provenance.SUFFIX).unlink()
@@ -167,24 +169,27 @@ def drawn(page):
 
 def test_search_finds_cases_and_overlays_them_and_back_undoes_each_step(page):
     show(page)
-    page.get_by_label("Search the cases").fill("TIME kind=dou")
-    expect(page.locator("#results a")).to_have_text(["mine.track_time(doubles)"])
+    page.get_by_label("Search the cases").fill("TIME kind=ste")
+    expect(page.locator("#results a")).to_have_text(["mine.track_time(steady)"])
     page.keyboard.press("Enter")
-    expect(page.locator(".readout b")).to_have_text(["2 µs", "not measured"])
+    expect(page.locator(".readout b")).to_have_text(["3 µs", "not measured"])
     page.keyboard.press("/")
-    page.keyboard.type("steady")
-    page.get_by_label("Overlay mine.track_time(steady)").check()
+    page.keyboard.type("halves")
+    page.get_by_label("Overlay mine.track_time(halves)").check()
     expect(page.locator(".readout .name")).to_have_text(
-        ["doubles on G1", "doubles on G2", "steady on G1", "steady on G2"]
+        ["steady on G1", "steady on G2", "halves on G1", "halves on G2"]
     )
+    styles = page.locator(".readout svg").evaluate_all(
+        "all => all.map(({style}) => [style.stroke, style.strokeDasharray])"
+    )
+    colours, dashes = ([own.index(style) for style in own] for own in zip(*styles, strict=True))
+    assert colours == [0, 0, 2, 2] and dashes == [0, 1, 0, 1]
     page.get_by_label("G2", exact=True).uncheck()
-    expect(page.locator(".readout b")).to_have_text(["2 µs", "3 µs"])
-    page.reload()
-    expect(page.locator(".readout b")).to_have_text(["2 µs", "3 µs"])
+    expect(page.locator(".readout b")).to_have_text(["3 µs", "1 µs"])
     for rows in (4, 2, 0):
         page.go_back()
         expect(page.locator(".readout b")).to_have_count(rows)
-    expect(page.get_by_label("Search the cases")).to_have_value("TIME kind=dou")
+    expect(page.get_by_label("Search the cases")).to_have_value("TIME kind=ste")
 
 
 @pytest.mark.parametrize("scale", ["", "log", "relative"])
@@ -209,60 +214,88 @@ def test_a_ratio_says_what_it_is_a_multiple_of(page):
     expect(page.locator(".readout b")).to_have_text(["1×"])
 
 
-def test_a_point_is_read_by_mouse_and_keyboard_and_its_address_keeps_it(page, site):
-    show(page, case=FAILS, machine=machine(page, "G1"))
-    readout = page.locator(".readout")
+def test_a_point_is_read_by_mouse_and_keyboard_and_every_chart_and_the_address_keep_it(page, site):
+    show(page, case=[FAILS, "mine.track_spills"], machine=machine(page, "G1"))
+    readout = page.locator(".readout").first
     page.mouse.move(*place_of(page, 1))
     expect(readout).to_contain_text(f"{site.commits[1][:8]} 2026-01-01 · v1 · Commit 1")
     expect(readout).to_contain_text("5 µsmiddle half 4.995 µs to 5.005 µs")
     page.mouse.click(*place_of(page, BROKEN - 1))
     page.keyboard.press("ArrowRight")
     page.mouse.move(0, 0)
+    kept = [f"{site.commits[BROKEN][:8]} 2026-01-02 · Commit {BROKEN}"] * 2
+    expect(page.locator(".readout .commit")).to_have_text(kept)
     page.reload()
-    expect(readout).to_contain_text(f"{site.commits[BROKEN][:8]} 2026-01-02")
-    expect(page.get_by_role("slider")).to_have_attribute(
+    expect(page.locator(".readout .commit")).to_have_text(kept)
+    expect(page.get_by_role("slider").first).to_have_attribute(
         "aria-valuetext", f"failed at {site.commits[BROKEN][:8]}, 2026-01-02, Commit {BROKEN}"
     )
 
 
-def test_zooming_by_mouse_and_keyboard(page):
+def test_a_change_of_card_is_marked_and_the_key_lists_only_what_is_drawn(page, site):
+    def is_hollow(depth):
+        """A diamond hides the point's own marker."""
+        return page.locator(".plot").evaluate(
+            """({plot}, depth) => {
+                const value = plot.data[1][plot.data[0].indexOf(depth)];
+                const place = [plot.valToPos(depth, "x", true), plot.valToPos(value, "y", true)];
+                return plot.ctx.getImageData(...place, 1, 1).data.every(byte => byte === 255);
+            }""",
+            depth,
+        )
+
+    show(page, case=STEADY, machine=machine(page, "G1"), at=site.commits[OTHER_NODE])
+    assert [is_hollow(OTHER_NODE + step) for step in (-1, 0, 1)] == [False, True, True]
+    expect(page.locator(".readout")).to_contain_text("on another card")
+    expect(page.locator(".key li")).to_contain_text(["middle half", "◇ first value from another card"])
+    show(page, case=DOUBLES, machine=machine(page, "G2"))
+    expect(page.locator(".key li")).to_have_text(["▒ middle half of the samples", "▼ open event"])
+
+
+def test_zooming_by_mouse_and_keyboard(page, site):
     def expect_commits(first, last):
         page.wait_for_function(
             "ends => String([0, -1].map(at => document.querySelector('.plot').plot.data[0].at(at))) === ends",
             arg=f"{first},{last}",
         )
 
-    show(page, case=DOUBLES)
+    show(page, case=DOUBLES, at=site.commits[19])
+    start = page.url
     page.mouse.move(*place_of(page, 15.6))
     page.mouse.down()
     page.mouse.move(*place_of(page, 24.4), steps=3)
     page.mouse.up()
     expect_commits(16, 24)
-    for key, ends in (("+", (22, 26)), ("[", (20, 24)), ("0", (0, COMMITS - 1))):
+    page.go_back()
+    expect_commits(0, COMMITS - 1)
+    assert page.url == start
+    page.go_forward()
+    expect_commits(16, 24)
+    page.get_by_role("slider").focus()
+    for key, ends in (("+", (17, 21)), ("[", (15, 19)), ("0", (0, COMMITS - 1))):
         page.keyboard.press(key)
         expect_commits(*ends)
-    page.go_back()
-    expect_commits(20, 24)
 
 
-def test_an_event_leads_to_the_overview_and_that_leads_back(page, site):
+def test_an_event_leads_to_the_overview_and_that_leads_back_to_its_commit(page, site):
     show(page, case=DOUBLES)
+    expect(page.locator(".readout .commit")).to_contain_text(site.commits[DOUBLED][:8])
     event = page.locator(".events li")
     expect(event).to_contain_text(f"Event at {site.commits[DOUBLED][:8]} {MARKUP}G1: slower (+100.0%)")
     event.get_by_role("link").first.click()
     expect(page.locator(":target")).to_have_id(f"event-{site.commits[DOUBLED][:8]}")
-    addresses = page.eval_on_selector_all("a[href^=explore]", "all => all.map(each => each.href)")
-    assert any("view=commits" in each for each in addresses) and any("case=" in each for each in addresses)
-    for address in {address.partition("=")[0]: address for address in addresses}.values():
-        page.goto("about:blank")
-        page.goto(address)
-        page.wait_for_selector("#view[aria-busy=false]")
-        assert not page.get_by_role("alert").count()
+    chart, comparison = (
+        page.locator(f"a[href*='{field}']").first.evaluate("link => link.href")
+        for field in ("doubles", "view=commits")
+    )
+    page.goto(chart)
+    expect(page.locator(".readout")).to_contain_text(f"Event at {site.commits[DOUBLED][:8]}: slower")
+    page.goto(comparison)
+    expect(page.locator(".verdict.bad")).to_contain_text("An open event")
 
 
 def test_a_case_that_doubled_is_not_hidden_by_one_that_halved(page, site):
     compare(page, site, DOUBLED - 1, DOUBLED)
-    expect(page.locator(".verdict.bad")).to_have_text("2 cases got slower.")
     assert groups(page) == {
         "Slower": [
             ["mine.track_time(doubles)", "1 µs", "2 µs", "+100.0%"],
@@ -272,52 +305,110 @@ def test_a_case_that_doubled_is_not_hidden_by_one_that_halved(page, site):
     }
 
 
+PASSED = "No gated case got worse."
+ALL_BUT_ONE = "No slowdown was found in the 7 of 8 gated cases with a verdict."
+OPEN = "An open event lies between these commits, at {}."
+
+
 @pytest.mark.parametrize(
-    ("base", "head", "tone", "said", "tables"),
+    ("base", "head", "tone", "said", "detail", "tables"),
     [
-        (1, 2, "good", "No gated case got slower.", {}),
-        (PEER, PEER + 1, "good", "No gated case got slower.", {}),
-        (ONE_SAMPLE - 1, ONE_SAMPLE, "good", "No gated case got slower.", {}),
-        (LEFT_OUT - 1, LEFT_OUT, "warn", "No verdict for 1 case.", {"Not judged": 1}),
-        (2, ACCEPTED, "good", "Only accepted cases got slower.", {"Slower, and accepted": 1}),
-        (29, BROKEN, "bad", "1 case failed. 1 case stopped running.", {"Failed": 1, "No longer runs": 1}),
-        (32, OTHER_NODE, "warn", "No verdict for 7 cases.", {"Not judged": 7}),
+        (1, 2, "good", PASSED, "", {}),
+        (PEER, PEER + 1, "good", PASSED, "", {}),
+        (ONE_SAMPLE - 1, ONE_SAMPLE, "good", PASSED, "", {}),
+        (2, ACCEPTED, "good", "Only accepted cases got worse.", "", {"More, and accepted": 1}),
+        (SPILLED, SPILLED + 1, "good", PASSED, "", {"Fewer": 1}),
+        (36, PARTIAL, "plain", ALL_BUT_ONE, "1 case: not run at the head", {}),
+        (PARTIAL, PARTIAL + 1, "plain", ALL_BUT_ONE, "1 case: no value at either commit", {}),
+        (PARTIAL, 39, "plain", ALL_BUT_ONE, "1 case: not run at the base", {}),
+        (32, OTHER_NODE, "plain", "No time could be compared. No count got worse.", "7 cases: measured", {}),
+        (25, SLOW_NODE, "warn", "1 case may be past the limit.", "6 cases", {"Slower, but not surely": 1}),
+        (22, LEFT_OUT, "warn", "1 case may have stopped running.", "", {"Perhaps no longer runs": 1}),
         (
-            34,
-            CONTROL_MOVED,
-            "warn",
-            "a control moved",
+            *(
+                34,
+                CONTROL_MOVED,
+                "warn",
+                "1 case got slower, but the machine changed too.",
+                "1 control moved",
+            ),
             {"Slower, but not blamed": 1, "Controls that moved": 1},
         ),
-        (36, PARTIAL, "warn", "No verdict for 1 case.", {"Not judged": 1}),
-        (PARTIAL, PARTIAL + 1, "warn", "No verdict for 1 case.", {"Not judged": 1}),
-        (PARTIAL, 39, "warn", "No verdict for 1 case.", {"Not judged": 1}),
+        (
+            *(OTHER_NODE, 18, "warn", f"{OPEN} The head is the older commit. 1 case may be past the limit."),
+            *("6 cases", {"Slower, but not surely": 1}),
+        ),
+        (18, OTHER_NODE, "bad", f"{OPEN} 2 cases got slower.", "5 cases: measured", {"Slower": 2}),
+        (27, SPILLED, "bad", "1 case has more spills.", "", {"More": 1}),
+        (18, SPILLED, "bad", f"{OPEN} 3 cases got worse.", "", {"Worse": 3, "Faster": 1}),
+        (29, BROKEN, "bad", "1 case failed. 1 case stopped running.", "", {"Failed": 1, "No longer runs": 1}),
     ],
 )
-def test_a_comparison_is_calm_only_if_every_gated_case_is_accounted_for(
-    page, site, base, head, tone, said, tables
+def test_a_comparison_alarms_only_for_what_needs_action_and_passes_only_what_it_compared(
+    page, site, base, head, tone, said, detail, tables
 ):
     compare(page, site, base, head)
-    expect(page.locator(f".verdict.{tone}")).to_contain_text(said)
+    shown = page.evaluate(
+        """() => [".verdict", ".details", "#open-events"].map(name => document.querySelector(name))
+            .map(found => found && [found.className, found.textContent])"""
+    )
+    (classes, headline), (_, details), events = shown
+    assert (classes, headline) == (f"verdict {tone}", said.format(site.commits[DOUBLED][:8]))
+    assert detail in details and ("No verdict for" in details) == ("case" in detail)
+    assert ("doubles): slower (+100.0%)" in events[1]) if OPEN in said else events is None
     assert {title: len(rows) for title, rows in groups(page).items()} == tables
+
+
+def test_back_returns_to_the_row_with_its_group_open_and_tab_selects_the_command(page, site):
+    compare(page, site, 32, OTHER_NODE)
+    page.locator("#swap").focus()
+    page.keyboard.press("Tab")
+    ends = site.commits[32][:12], site.commits[OTHER_NODE][:12]
+    assert page.evaluate("String(getSelection())").split() == ["asv-cuda", "gate", *ends]
+    page.locator("#group-unjudged summary").click()
+    row = page.locator("#group-unjudged tbody a").last
+    row.scroll_into_view_if_needed()
+    box = row.bounding_box()
+    assert page.evaluate("scrollY") > 0
+    row.click()
+    page.wait_for_selector(".plot")
+    page.go_back()
+    expect(row).to_be_focused()
+    assert row.bounding_box() == box
 
 
 def test_only_measured_commits_are_offered(page, site):
     compare(page, site, 2, 3)
     offered = page.locator("#base option").evaluate_all("all => all.map(each => each.value)")
     assert offered[::-1] == [each for at, each in enumerate(site.commits) if at not in (UNMEASURED, EMPTY)]
-    page.get_by_label("Find a commit for: Base").fill("v1")
+    start = page.url
+    page.get_by_label("Find a commit for: Base").press("Enter")
+    assert page.url == start
+    page.keyboard.type("v1")
     page.keyboard.press("Enter")
     expect(page.locator("#view")).to_contain_text("The head is 2 commits after the base")
 
 
 def test_two_machines_are_compared_at_the_newest_commit_of_both(page, site):
     show(page, view="machines", search="steady")
-    expect(page.locator(".verdict")).to_contain_text("B is slower in 6 and faster in 0")
+    expect(page.locator(".verdict")).to_contain_text("B is worse in 6 and better in 0")
     assert groups(page) == {"Slower on B": [["mine.track_time(steady)", "3 µs", "4.5 µs", "+50.0%"]]}
     assert page.url.count(site.commits[27][:12]) == 2
     page.get_by_label("Commit on B", exact=True).select_option(site.commits[0])
     expect(page.locator("#view")).to_contain_text("two different commits")
+
+
+def test_the_first_pair_of_machines_is_of_two_models_and_the_tabs_keep_the_machine(page):
+    first, second = machine(page, "G1"), machine(page, "G2")
+    show(page, case=STEADY, machine=second)
+    page.evaluate("Catalog.lines.unshift({...Catalog.lines.at(-1), id: 'twin', hardware: 'another host'})")
+    try:
+        for tab, fields in (("machines", f"other={first}"), ("commits", "view=commits")):
+            page.locator(f"nav [data-view={tab}]").click()
+            page.wait_for_selector(f"nav [data-view={tab}][aria-current]")
+            assert f"machine={second}" in unquote(page.url) and fields in unquote(page.url)
+    finally:
+        page.evaluate("void Catalog.lines.shift()")
 
 
 def test_every_value_is_exact_in_both_kinds_of_file(page):
@@ -337,20 +428,6 @@ def test_every_value_is_exact_in_both_kinds_of_file(page):
     )
     wanted = [values_at(at)["wide.track_place"] for at in range(COMMITS) if at not in (UNMEASURED, EMPTY)]
     assert json.loads(by_commit) == wanted == np.transpose(json.loads(by_case)).tolist()
-
-
-def test_a_view_loads_only_the_values_that_it_shows(page, site):
-    def loaded():
-        page.reload()
-        page.wait_for_selector("#view[aria-busy=false]")
-        names = page.evaluate("performance.getEntriesByType('resource').map(each => each.name)")
-        return [name.partition("/data/0/")[2].partition("?")[0] for name in names if "/data/0/" in name]
-
-    assert len(list(site.folder.glob("explorer/data/0/*"))) == 6
-    compare(page, site, 1, 2)
-    assert loaded() == ["commits-0.js"]
-    show(page, case=f"wide.track_place({WIDE - 1})")
-    assert loaded() == ["cases-2.js"]
 
 
 def test_the_scripts_judge_as_python_does(page):
@@ -398,35 +475,44 @@ def test_a_bad_address_gets_a_message_and_a_way_on(page, fields, said):
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
-def test_on_a_phone_in_the_dark_from_a_file(site):
+def test_on_a_phone_in_the_dark_from_a_file(site, tmp_path):
+    """One test, since a new page takes longer than all that is done on it."""
+    folder = shutil.copytree(site.folder, tmp_path / "html", ignore=shutil.ignore_patterns("graphs"))
     phone = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark", "has_touch": True}
-    with visiting(site, f"{site.folder.as_uri()}/", **phone) as page:
-        for fields in ({}, {"view": "commits", "base": "v1"}, {"view": "machines"}):
+    with visiting(site, f"{folder.as_uri()}/", **phone) as page:
+        requested = []
+        page.on("request", lambda request: requested.extend(re.findall(r"/data/0/(.*)\?", request.url)))
+        for fields in ({"view": "commits", "base": "v1", "head": site.commits[2]}, {"view": "machines"}, {}):
             show(page, **fields, search="track_time")
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
             expect(page.locator("body")).to_contain_text(f"mine.track_time({MARKUP})")
-        show(page, case=f"mine.track_time({MARKUP!r})")
+
+        # A ticked case stays under the finger, although its chart appears above it.
+        tick = page.get_by_label(f"Overlay mine.track_time({MARKUP})")
+        box = tick.bounding_box()
+        tick.tap()
+        page.wait_for_selector("#view[aria-busy=false] .plot")
+        assert tick.bounding_box() == pytest.approx(box, abs=1)
+        page.get_by_role("button", name="Show the chart of 1 case").tap()
+        expect(page.locator(".plot")).to_be_in_viewport()
+
         page.touchscreen.tap(*place_of(page, DOUBLED))
         expect(page.locator(".readout .commit")).to_have_text(
             f"{site.commits[DOUBLED][:8]} 2026-01-01 · {MARKUP}"
         )
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        ink = page.locator(".plot").evaluate("({plot}) => plot.axes[1].stroke()")
-        assert min(bytes.fromhex(ink.removeprefix("#"))) > 128
-        page.get_by_role("link", name="Overview").tap()
-        expect(page).to_have_url(f"{page.root}index.html")
+        ink, font = page.locator(".plot").evaluate("({plot}) => [plot.axes[1].stroke(), plot.ctx.font]")
+        assert min(bytes.fromhex(ink.removeprefix("#"))) > 128 and font.startswith("12px")
 
-
-def test_values_of_another_publish_are_refused(site, tmp_path):
-    """The same file may hold other cases by then."""
-    folder = shutil.copytree(site.folder, tmp_path / "html")
-    with visiting(site, f"{folder.as_uri()}/") as page:
-        show(page)
-        stamp = page.evaluate("Catalog.stamp")
-        for path in folder.glob("explorer/data/*/*.js"):
-            path.write_text(path.read_text().replace(stamp, "another"))
-        show(page, case=DOUBLES)
+        # A view loads only the values that it shows, and refuses those of another publish.
+        assert len(list(folder.glob("explorer/data/0/*"))) == 6
+        assert requested == ["commits-0.js", "commits-1.js", "cases-0.js"]
+        path = folder / "explorer/data/0/cases-2.js"
+        path.write_text(path.read_text().replace(page.evaluate("Catalog.stamp"), "another"))
+        show(page, case=f"wide.track_place({WIDE - 1})")
         expect(page.get_by_role("alert")).to_contain_text("published again. Reload the page.")
+        page.get_by_role("link", name="Overview", exact=True).tap()
+        expect(page).to_have_url(f"{page.root}index.html")
 
 
 def test_asv_s_own_files_hold_the_values_that_the_regression_list_points_to(site):

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...judge import limits, stored
-from ...model import Case, Series
+from ...model import Case, Finding, Series, Status
+from ...report import findings
 from .. import links, wording
 from ..events import Change, Event
 from ..history import Commit, History
@@ -70,6 +71,10 @@ def _series(series: Series, entry: Mapping[str, Any], units: Mapping[str, str]) 
         "exact": series.exact,
         "isOptional": series.is_optional,
         "higherIsBetter": series.higher_is_better,
+        "words": {
+            "worse": findings.word(Finding(series.cases[0], Status.SLOWER)),
+            "better": findings.word(Finding(series.cases[0], Status.FASTER)),
+        },
     }
 
 
@@ -95,6 +100,8 @@ def _line(
         "id": links.line_id(line),
         "label": label,
         "hardware": line.hardware,
+        "gpu": line.machine.get("gpu", ""),
+        "nodeNoun": "card" if line.machine.get("gpu") else "node",
         "params": line.params,
         "about": " · ".join(filter(None, (line.params["machine"], line.machine.get("cpu")))),
         "cases": [cases[each] for each in layout.cases],
@@ -115,6 +122,7 @@ def _change(
         "event": number,
         "good": commits[change.good],
         "bad": commits[change.bad],
+        "suspects": [commits[commit] for commit in change.suspects],
         "undone": change.undone and commits[change.undone],
         "before": change.before,
         "after": change.after,

@@ -38,7 +38,7 @@ const Address = (() => {
 
   // Records what the view already shows, such as a search, with no new step for Back.
   function note(fields) {
-    history.replaceState(null, "", changed(fields));
+    history.replaceState(history.state, "", changed(fields));
   }
 
   function short(commit) {

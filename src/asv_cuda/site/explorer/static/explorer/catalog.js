@@ -13,18 +13,18 @@ const Catalog = (() => {
   }));
   const cases = CATALOG.cases.map(caseOf);
   const casesById = new Map(cases.map((each) => [each.id, each]));
-  const events = CATALOG.events.map((each) => ({ ...each, bad: commits[each.bad] }));
+  const events = CATALOG.events.map((event, number) => ({ ...event, number, bad: commits[event.bad] }));
   const lines = CATALOG.lines.map(lineOf);
 
-  function caseOf(listed) {
+  function caseOf(listed, number) {
     const series = CATALOG.series[listed.series];
     const named = series.axes.map((axis, at) => `${axis}=${listed.params[at]}`);
-    return { ...listed, series, words: [listed.label, listed.id, series.title, ...named].join(" ") };
+    return { ...listed, number, series, words: [listed.label, listed.id, series.title, ...named].join(" ") };
   }
 
   function lineOf(listed, number) {
     const own = listed.cases.map((at) => cases[at]);
-    return {
+    const line = {
       ...listed,
       number,
       cases: own,
@@ -32,15 +32,18 @@ const Catalog = (() => {
       commits: listed.commits.map((at) => commits[at]),
       measured: listed.measured.map((place) => commits[listed.commits[place]]),
       withoutProvenance: new Set(listed.withoutProvenance.map((place) => commits[listed.commits[place]])),
-      changes: listed.changes.map((each) => ({
-        ...each,
-        case: cases[each.case],
-        event: events[each.event],
-        good: commits[each.good],
-        bad: commits[each.bad],
-        undone: commits[each.undone],
-      })),
     };
+    line.changes = listed.changes.map((change) => ({
+      ...change,
+      line,
+      case: cases[change.case],
+      event: events[change.event],
+      good: commits[change.good],
+      bad: commits[change.bad],
+      suspects: change.suspects.map((at) => commits[at]),
+      undone: commits[change.undone],
+    }));
+    return line;
   }
 
   function findCase(id) {

@@ -36,19 +36,38 @@ const CommitsView = (() => {
           : "Only one commit was measured on this machine.";
       return el("p", { class: "verdict" }, text);
     }
-    const rows = Findings.classify(
-      await Rows.load({ line, commit: base }, { line, commit: head }),
-      line,
-      base,
-      head,
-    );
-    const { tone, text, counts } = Findings.summary(rows);
+    const between = Between.changes(line, base, head);
+    const loaded = await Rows.load({ line, commit: base }, { line, commit: head });
+    const rows = Findings.classify(loaded, line, base, head, between);
+    const isForward = head.depth > base.depth;
+    const [tone, text] = Answer.headline(rows, between, isForward);
     const distance = Format.count(Math.abs(head.depth - base.depth), "commit");
-    const order = head.depth > base.depth ? "after" : "before";
-    const chartOf = (one) => Address.of({ case: one.id, machine: line.id, at: Address.short(head) });
+    // At the case's event if it has one, since the head's own value says nothing of that.
+    function chartOf(one) {
+      const change = between.findLast((own) => own.isHere && own.isLasting && own.case === one);
+      return Address.of({ case: one.id, machine: line.id, at: Address.short(change?.bad ?? head) });
+    }
+    const [open, closed] = Between.cards(between);
+    const gate = [
+      "The gate measures both in turns on one machine, and says why a case is slower:",
+      Dom.command(`asv-cuda gate ${Address.short(base)} ${Address.short(head)}`),
+    ];
     return [
       el("p", { class: `verdict ${tone}` }, text),
-      el("p", { class: "faint" }, `The head is ${distance} ${order} the base. ${counts}`),
+      open,
+      el(
+        "ul",
+        { class: "details" },
+        Answer.untold(rows, chartOf),
+        el(
+          "li",
+          {},
+          `The head is ${distance} ${isForward ? "after" : "before"} the base.`,
+          !open && " No open event lies between them.",
+        ),
+        tone !== "good" && isForward && el("li", {}, gate),
+      ),
+      closed,
       Table.create(Findings.GROUPS, rows, { sides: ["base", "head"], chartOf }),
     ];
   }
@@ -61,6 +80,7 @@ const CommitsView = (() => {
     const base = find("base") ?? line.measured[line.measured.indexOf(head) - 1] ?? head;
     return {
       title: `${base.hash.slice(0, 8)} to ${head.hash.slice(0, 8)}`,
+      lines: [line],
       settled: { machine: line.id, base: Address.short(base), head: Address.short(head) },
       content: [controls(line, base, head), await results(line, base, head)],
     };

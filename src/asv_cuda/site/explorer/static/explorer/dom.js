@@ -46,6 +46,19 @@ const Dom = (() => {
     return details;
   }
 
+  // Opens or closes one of those at once, if it is there. The browser's own toggle event comes later.
+  function fold(details, isOpen) {
+    if (!details) return;
+    details.open = isOpen;
+    details.dispatchEvent(new Event("toggle"));
+  }
+
+  // A command to copy. Tab reaches it, and selects all of it.
+  function command(text) {
+    const selectAll = ({ target }) => getSelection().selectAllChildren(target);
+    return el("pre", { tabindex: 0, onfocus: selectAll }, text);
+  }
+
   // Lets a long name wrap after its dots and before its parameters.
   function breakable(text) {
     return text.split(/(?=[(.][^\d])/).map((part) => [el("wbr"), part]);
@@ -56,5 +69,5 @@ const Dom = (() => {
     return el(address ? "a" : "span", { class: "hash", href: address || null }, hash.slice(0, 8));
   }
 
-  return { el, fill, link, button, select, field, folded, breakable, commit };
+  return { el, fill, link, button, select, field, folded, fold, command, breakable, commit };
 })();

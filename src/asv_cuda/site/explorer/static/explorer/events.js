@@ -16,17 +16,25 @@ const Events = (() => {
   function effect(change) {
     const { before, after, isWorse, accepted, undone, caveat } = change;
     const end = accepted ? `, accepted: ${accepted}` : undone ? `, undone by ${undone.hash.slice(0, 8)}` : "";
-    const moved = `${isWorse ? "slower" : "faster"} (${Format.change(before, after)})`;
+    const moved = `${change.case.series.words[isWorse ? "worse" : "better"]} (${Format.change(before, after)})`;
     const text = moved + end + (caveat && `. ${caveat}`);
     return el("span", { class: tone([change]) }, text);
   }
 
-  function toOverview({ anchor, kind, bad, commits }) {
-    const where = commits > 1 ? `in the ${commits} commits up to` : "at";
+  function place({ bad, commits }) {
+    return `${commits > 1 ? `in the ${commits} commits up to` : "at"} ${bad.hash.slice(0, 8)}`;
+  }
+
+  function toOverview(event) {
     return Dom.link(
-      `index.html#${anchor}`,
-      `${kind === "creep" ? "Slow creep" : "Event"} ${where} ${bad.hash.slice(0, 8)}`,
+      `index.html#${event.anchor}`,
+      `${event.kind === "creep" ? "Slow creep" : "Event"} ${place(event)}`,
     );
+  }
+
+  // The subject of the last commit of a range would read as the cause.
+  function heading(event) {
+    return [toOverview(event), event.commits === 1 && ` ${event.bad.subject}`];
   }
 
   function describe(change) {
@@ -51,9 +59,7 @@ const Events = (() => {
         compare,
       );
     }
-    const items = among(traces).map(([event, own]) =>
-      el("li", {}, toOverview(event), ` ${event.bad.subject}`, own.map(line)),
-    );
+    const items = among(traces).map(([event, own]) => el("li", {}, heading(event), own.map(line)));
     return (
       items.length > 0 && el("section", { class: "card events" }, el("h2", {}, "Events"), el("ul", {}, items))
     );
@@ -67,5 +73,5 @@ const Events = (() => {
     }));
   }
 
-  return { describe, list, marks };
+  return { effect, place, heading, describe, list, marks };
 })();

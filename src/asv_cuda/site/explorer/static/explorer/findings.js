@@ -1,17 +1,19 @@
-// Sorts the rows of a comparison of two commits into the groups of the gate's report, and sums them up.
+// Sorts the rows of a comparison of two commits into groups, as the gate's report does.
 "use strict";
 
 const Findings = (() => {
-  const GROUPS = {
+  const GROUPS = Table.groups({
     failed: { title: "Failed", tone: "bad" },
-    slower: { title: "Slower", tone: "bad" },
+    slower: { title: "{}", way: "worse", tone: "bad" },
     lost: { title: "No longer runs", tone: "bad" },
-    unblamed: { title: "Slower, but not blamed", tone: "warn" },
-    controls: { title: "Controls that moved", tone: "warn" },
-    accepted: { title: "Slower, and accepted" },
-    faster: { title: "Faster", tone: "good" },
-    noisy: { title: "Too noisy to say", tone: "warn" },
-    unjudged: { title: "Not judged", tone: "warn" },
+    unblamed: { title: "{}, but not blamed", way: "worse", tone: "warn" },
+    suspect: { title: "{}, but not surely", way: "worse", tone: "warn" },
+    maybeLost: { title: "Perhaps no longer runs", tone: "warn" },
+    accepted: { title: "{}, and accepted", way: "worse" },
+    faster: { title: "{}", way: "better", tone: "good" },
+    controls: { title: "Controls that moved" },
+    noisy: { title: "Too noisy to say", isFolded: true },
+    unjudged: { title: "Not compared", isFolded: true },
     new: { title: "New", isFolded: true },
     gone: { title: "Gone", isFolded: true },
     oneSample: { title: "Controls that moved in one sample", isFolded: true },
@@ -19,46 +21,65 @@ const Findings = (() => {
     unchanged: { title: "Within the limit", isFolded: true },
     ungated: { title: "Not gated, and not known to have changed", isFolded: true },
     skipped: { title: "Skipped", isFolded: true },
-  };
-
-  // Returns the group, and a note if there is one.
-  // A case with no result at the base is new only if no earlier commit has one either.
-  function withoutValues({ case: one, before, after }, wasRunEarlier, mayBeLeftOut) {
-    const unjudged = one.isGated ? GROUPS.unjudged : GROUPS.ungated;
-    const { isOptional } = one.series;
-    if (after.failed) return [before.failed || one.isControl ? GROUPS.unjudged : GROUPS.failed];
-    if (one.isControl && (before.skipped || after.skipped)) return [GROUPS.skipped];
-    if (Rows.hasValue(after)) {
-      return [before.failed || before.skipped || isOptional || !wasRunEarlier ? GROUPS.new : unjudged];
-    }
-    if (!Rows.hasValue(before)) return [after.skipped || before.skipped ? GROUPS.skipped : unjudged];
-    if (isOptional) return [GROUPS.gone];
-    if (!after.skipped) return [unjudged];
-    if (mayBeLeftOut) return [unjudged, "skipped or left out by -b, which asv stores alike"];
-    return [one.isGated ? GROUPS.lost : GROUPS.gone];
-  }
-
-  // Whether the changes that were accepted explain all of the slowdown.
-  function isAccepted({ case: one, before, after }, lasting) {
-    if (!lasting.length || !lasting.every((each) => each.accepted)) return false;
-    const value = lasting.reduce((sum, each) => sum + each.after - each.before, before.value);
-    return Rows.verdict(one, { ...before, value }, after) !== "slower";
-  }
+  });
 
   // Returns the group, and why there is no verdict if there is none.
-  function withValues(row, lasting) {
+  // A case with no result at the base is new only if no earlier commit has one either.
+  function withoutValues({ case: one, before, after }, wasRunEarlier, mayBeLeftOut) {
+    const unjudged = (why) => [one.isGated ? GROUPS.unjudged : GROUPS.ungated, why];
+    const { isOptional } = one.series;
+    if (after.failed && before.failed) return [GROUPS.unjudged, "failed at both commits"];
+    if (after.failed) return one.isControl ? [GROUPS.unjudged, "a control that failed"] : [GROUPS.failed];
+    if (one.isControl && (before.skipped || after.skipped)) return [GROUPS.skipped];
+    if (Rows.hasValue(after)) {
+      const isNew = before.failed || before.skipped || isOptional || !wasRunEarlier;
+      return isNew ? [GROUPS.new] : unjudged("not run at the base");
+    }
+    if (!Rows.hasValue(before)) {
+      return after.skipped || before.skipped ? [GROUPS.skipped] : unjudged("no value at either commit");
+    }
+    if (isOptional) return [GROUPS.gone];
+    if (!after.skipped) return unjudged("not run at the head");
+    if (!mayBeLeftOut) return [one.isGated ? GROUPS.lost : GROUPS.gone];
+    return [
+      one.isGated ? GROUPS.maybeLost : GROUPS.ungated,
+      "skipped or left out by -b, which asv stores alike",
+    ];
+  }
+
+  // The base's point, as it would be after those changes.
+  function movedBy(changes, point) {
+    return { ...point, value: changes.reduce((sum, { before, after }) => sum + after - before, point.value) };
+  }
+
+  // A gated case whose two values give no verdict. The history may have one.
+  function withoutVerdict({ case: one, before, after }, lasting, why) {
+    const unaccepted = lasting.filter((change) => !change.accepted && change.isInside);
+    if (unaccepted.length && Rows.isPast(one, before.value, after.value)) {
+      return [unaccepted.every((change) => change.caveat) ? GROUPS.unblamed : GROUPS.slower, why];
+    }
+    const accepted = lasting.filter((change) => change.accepted);
+    if (Rows.isLikelyPast(one, movedBy(accepted, before), after)) return [GROUPS.suspect, why];
+    return why ? [GROUPS.unjudged, why] : [GROUPS.noisy];
+  }
+
+  // Returns the group, and why the two values give no verdict if there is a reason other than noise.
+  function withValues(row, lasting, line) {
     const { case: one, before, after } = row;
     const isOneNode = before.node === after.node;
     const verdict = isOneNode ? Rows.verdict(one, before, after) : "too noisy to say";
-    const why = isOneNode ? Rows.whyNoVerdict(row) : "measured on two different nodes";
+    const sure = before.node && after.node ? "" : "perhaps ";
+    const why = isOneNode ? Rows.whyNoVerdict(row) : `${sure}measured on two different ${line.nodeNoun}s`;
     if (!one.isGated) {
       if (verdict !== "slower" && verdict !== "faster") return [GROUPS.ungated, why];
       if (one.limit === null) return [GROUPS.shown];
       // Among hundreds of single samples, some are always far out.
       return [before.single || after.single ? GROUPS.oneSample : GROUPS.controls];
     }
-    if (verdict === "slower" && isAccepted(row, lasting)) return [GROUPS.accepted];
-    return [GROUPS[verdict] ?? (why ? GROUPS.unjudged : GROUPS.noisy), why];
+    if (verdict === "too noisy to say") return withoutVerdict(row, lasting, why);
+    const areAccepted = lasting.length > 0 && lasting.every((change) => change.accepted);
+    const isExplained = () => Rows.verdict(one, movedBy(lasting, before), after) !== "slower";
+    return [verdict === "slower" && areAccepted && isExplained() ? GROUPS.accepted : GROUPS[verdict]];
   }
 
   // As in the gate, a control that moved excuses a time, unless the history shows the commit that slowed it.
@@ -67,63 +88,29 @@ const Findings = (() => {
     const isMovedControl = (row) => [GROUPS.controls, GROUPS.oneSample].includes(row.group);
     if (!rows.some((row) => isMovedControl(row) && isTimed(row))) return rows;
     const isExcused = (row) =>
-      row.group === GROUPS.slower && isTimed(row) && row.lasting.every((each) => each.caveat);
+      row.group === GROUPS.slower && isTimed(row) && row.lasting.every((change) => change.caveat);
     return rows.map((row) => (isExcused(row) ? { ...row, group: GROUPS.unblamed } : row));
   }
 
-  // Gives each row its `group` and `notes`.
-  function classify(rows, line, base, head) {
-    const between = line.changes.filter(
-      ({ good, bad }) => bad.depth > base.depth && good.depth < head.depth && base.depth < head.depth,
-    );
-    const byCase = Map.groupBy(between, (change) => change.case);
+  // Gives each row its `group`, its `notes`, and `why` it has no verdict. `between` is from `Between.changes`.
+  function classify(rows, line, base, head, between) {
+    const own = between.filter((change) => change.isHere);
+    const byCase = Map.groupBy(own, (change) => change.case);
     const wasRunEarlier = (row) =>
       line.commits[line.firstRuns[line.columns.get(row.case)]].depth <= base.depth;
     // A case that both runs left out is still owed a verdict.
     const isOwed = (row) => row.case.isGated && !row.case.series.isOptional && wasRunEarlier(row);
     function classified(row) {
       const changes = byCase.get(row.case) ?? [];
-      const lasting = changes.filter(
-        ({ isWorse, undone }) => isWorse && (!undone || undone.depth > head.depth),
-      );
+      const lasting = changes.filter((change) => change.isLasting && base.depth < head.depth);
       const isComparable = Rows.hasValue(row.before) && Rows.hasValue(row.after);
       const [group, why] = isComparable
-        ? withValues(row, lasting)
+        ? withValues(row, lasting, line)
         : withoutValues(row, wasRunEarlier(row), line.withoutProvenance.has(head));
-      return { ...row, group, lasting, notes: [why, ...changes.map(Events.describe)] };
+      return { ...row, group, why, lasting, notes: [why, ...changes.map(Events.describe)] };
     }
     return excuse(rows.filter((row) => Rows.wasRun(row) || isOwed(row)).map(classified));
   }
 
-  // It is calm only if a gated case was compared, and every other is accounted for.
-  function headline(counted) {
-    const worse = [
-      [counted("failed"), "failed"],
-      [counted("slower"), "got slower"],
-      [counted("lost"), "stopped running"],
-    ].flatMap(([number, what]) => (number ? [`${Format.count(number, "case")} ${what}.`] : []));
-    const open = counted("noisy", "unjudged");
-    const compared = counted("unchanged", "faster", "accepted");
-    if (worse.length) return ["bad", worse.join(" ")];
-    if (counted("controls", "unblamed"))
-      return ["warn", "No verdict: a control moved, which no commit can cause."];
-    if (open)
-      return [
-        "warn",
-        `No verdict for ${Format.count(open, "case")}.${compared ? " No other needs action." : ""}`,
-      ];
-    if (!compared) return ["warn", "No verdict: no gated case has a value at both commits."];
-    return ["good", counted("accepted") ? "Only accepted cases got slower." : "No gated case got slower."];
-  }
-
-  function summary(rows) {
-    const counted = (...names) =>
-      rows.filter((row) => names.some((name) => row.group === GROUPS[name])).length;
-    const [tone, text] = headline(counted);
-    const named = Object.keys(GROUPS).filter((name) => counted(name));
-    const counts = named.map((name) => `${GROUPS[name].title}: ${counted(name)}`);
-    return { tone, text, counts: counts.join(" · ") };
-  }
-
-  return { GROUPS: Object.values(GROUPS), classify, summary };
+  return { GROUPS, classify };
 })();

@@ -6,7 +6,7 @@ const HistoryView = (() => {
   const TRACES_AT_FIRST = 6;
   const MOST_TRACES = 24;
 
-  function welcome() {
+  function welcome(lines) {
     const sizes = [
       [Catalog.cases, "case"],
       [[...new Set(Catalog.lines.flatMap((line) => line.measured))], "measured commit"],
@@ -16,6 +16,7 @@ const HistoryView = (() => {
     const facts = sizes.map(([all, noun]) => Format.count(all.length, noun)).join(" · ");
     return {
       title: "Cases",
+      lines,
       content: el("div", { class: "card" }, el("p", {}, text), el("p", { class: "faint" }, facts)),
     };
   }
@@ -66,7 +67,7 @@ const HistoryView = (() => {
     );
   }
 
-  function chartOf(traces, number, kind, zoom) {
+  function chartOf(traces, number, kind, zoom, reading) {
     const distinct = (of) => [...new Set(traces.map(of))];
     const [cases, series] = [distinct((each) => each.case), distinct((each) => each.case.series)];
     const lines = distinct((each) => each.line);
@@ -88,15 +89,16 @@ const HistoryView = (() => {
       traces,
       scale,
       zoom,
+      reading,
     });
   }
 
   // Values in different units, or better in different directions, never share an axis.
-  function chartsOf(traces, kind, zoom) {
+  function chartsOf(traces, kind, zoom, reading) {
     const groups = Map.groupBy(traces, ({ case: { series } }) => `${series.higherIsBetter} ${series.unit}`);
     return [...groups.values()]
       .filter((group) => group.some((trace) => trace.points.size))
-      .map((group, number) => chartOf(group, number, kind, zoom));
+      .map((group, number) => chartOf(group, number, kind, zoom, reading));
   }
 
   function absences(cases, traces) {
@@ -121,7 +123,7 @@ const HistoryView = (() => {
       ]);
     }
     const range = Zoom.range();
-    return Promise.all(pairs.map(([one, line], number) => Traces.load(one, line, number, range)));
+    return Styles.assign(await Promise.all(pairs.map(([one, line]) => Traces.load(one, line, range))));
   }
 
   function tools(kind, zoom) {
@@ -134,7 +136,7 @@ const HistoryView = (() => {
 
   async function build(fields) {
     const cases = [...new Set(fields.getAll("case"))].map(Catalog.findCase);
-    if (!cases.length) return welcome();
+    if (!cases.length) return welcome(fields.getAll("machine").map(Catalog.findLine));
     const kind = fields.get("scale") ?? "";
     if (!Scale.KINDS.some(([known]) => known === kind)) {
       throw new Problem(`There is no scale ${kind}.`, [
@@ -145,8 +147,9 @@ const HistoryView = (() => {
     const having = Catalog.lines.filter((line) => cases.some((each) => line.columns.has(each)));
     const lines = linesFor(cases, having);
     const traces = await load(cases, lines);
-    const zoom = Zoom.over(Traces.merged(traces.flatMap((trace) => trace.commits)));
-    const charts = chartsOf(traces, kind, zoom);
+    const reading = Reading.over(traces);
+    const zoom = Zoom.over(Traces.merged(traces.flatMap((trace) => trace.commits)), reading);
+    const charts = chartsOf(traces, kind, zoom, reading);
     const offered = Catalog.lines.filter((line) => having.includes(line) || lines.includes(line));
     const help = document.getElementById("chart-help").content.cloneNode(true);
     return {
@@ -161,6 +164,7 @@ const HistoryView = (() => {
         help,
       ],
       charts,
+      lines,
     };
   }
 

@@ -22,9 +22,10 @@ const Judge = (() => {
     const error = Math.hypot(errorBefore, errorAfter);
     if (isPast(relative(rise, baseline), limit) && rise > sure * error) return "slower";
     if (isPast(relative(-rise, candidate), limit) && -rise > sure * error) return "faster";
-    const isWithin = Number.isFinite(rise + error) && !isPast(relative(rise + likely * error, baseline), limit);
+    const isWithin =
+      Number.isFinite(rise + error) && !isPast(relative(rise + likely * error, baseline), limit);
     return isWithin ? "unchanged" : "too noisy to say";
   }
 
-  return { verdict, worsening };
+  return { verdict, worsening, isPast };
 })();

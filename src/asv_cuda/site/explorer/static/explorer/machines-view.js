@@ -3,21 +3,38 @@
 
 const MachinesView = (() => {
   const { el } = Dom;
-  const GROUPS = {
-    slower: { title: "Slower on B", tone: "bad" },
-    faster: { title: "Faster on B", tone: "good" },
-    noisy: { title: "Too noisy to say", tone: "warn" },
+  const GROUPS = Table.groups({
+    slower: { title: "{} on B", way: "worse", tone: "bad" },
+    faster: { title: "{} on B", way: "better", tone: "good" },
+    shown: { title: "Different, but only shown" },
+    controls: { title: "Controls that differ", isFolded: true },
+    noisy: { title: "Too noisy to say", isFolded: true },
     alike: { title: "Within the limit of each other", isFolded: true },
     lacking: { title: "Without a value on A or B", isFolded: true },
-  };
+  });
+
+  // Only a gated case is worse or better. The others describe the machine, or check the timers.
+  function groupOf({ case: one, before, after }) {
+    if (!Rows.hasValue(before) || !Rows.hasValue(after)) return GROUPS.lacking;
+    const [forth, back] = [Rows.verdict(one, before, after), Rows.verdict(one, after, before)];
+    if (GROUPS[forth]) return one.isGated ? GROUPS[forth] : one.isControl ? GROUPS.controls : GROUPS.shown;
+    return forth === "unchanged" && back === "unchanged" ? GROUPS.alike : GROUPS.noisy;
+  }
 
   function classify(row) {
-    const { case: one, before, after } = row;
-    if (!Rows.hasValue(before) || !Rows.hasValue(after)) return { ...row, group: GROUPS.lacking };
-    const [forth, back] = [Rows.verdict(one, before, after), Rows.verdict(one, after, before)];
-    const group =
-      GROUPS[forth] ?? (forth === "unchanged" && back === "unchanged" ? GROUPS.alike : GROUPS.noisy);
-    return { ...row, group, notes: [Rows.whyNoVerdict(row)] };
+    const group = groupOf(row);
+    return { ...row, group, notes: [group === GROUPS.noisy && Rows.whyNoVerdict(row)] };
+  }
+
+  function headline(rows) {
+    const gated = rows.filter((row) => row.case.isGated && row.group !== GROUPS.lacking);
+    const [worse, better, noisy] = [GROUPS.slower, GROUPS.faster, GROUPS.noisy].map(
+      (group) => gated.filter((row) => row.group === group).length,
+    );
+    if (!gated.length) return "No gated case has a value on both machines.";
+    const unsure = noisy ? ` Noise leaves ${noisy} open.` : "";
+    const compared = Format.count(gated.length, "gated case");
+    return `Of ${compared} that both ran, B is worse in ${worse} and better in ${better}.${unsure}`;
   }
 
   function newestShared(line, other) {
@@ -25,9 +42,12 @@ const MachinesView = (() => {
     return line.measured.findLast((commit) => measured.has(commit));
   }
 
-  // Other hardware comes first, and then a line that has measured a commit of this one's.
+  // Another model of GPU comes first, then other hardware, and then a line that shares a commit with this one.
   function usualOther(line) {
-    const rank = (other) => 2 * (other.hardware !== line.hardware) + Boolean(newestShared(line, other));
+    const rank = (other) =>
+      4 * Boolean(other.gpu && other.gpu !== line.gpu) +
+      2 * (other.hardware !== line.hardware) +
+      Boolean(newestShared(line, other));
     return Catalog.lines.filter((each) => each !== line).sort((a, b) => rank(b) - rank(a))[0];
   }
 
@@ -77,18 +97,13 @@ const MachinesView = (() => {
   async function results(a, b) {
     if (a.line === b.line) return el("p", { class: "verdict" }, "Choose two different machines.");
     const rows = (await Rows.load(a, b)).filter(Rows.wasRun).map(classify);
-    const counted = (group) => rows.filter((row) => row.group === group).length;
-    const compared = Format.count(rows.length - counted(GROUPS.lacking), "case");
-    const unsure = counted(GROUPS.noisy) ? ` Noise leaves ${counted(GROUPS.noisy)} open.` : "";
-    const [slower, faster] = [GROUPS.slower, GROUPS.faster].map(counted);
-    const text = `Of ${compared} that both ran, B is slower in ${slower} and faster in ${faster}.`;
     const chartOf = (one) =>
       Address.of({ case: one.id, machine: [a.line.id, b.line.id], at: Address.short(b.commit) });
     return [
-      el("p", { class: "verdict" }, text, unsure),
+      el("p", { class: "verdict" }, headline(rows)),
       a.commit !== b.commit &&
         el("p", { class: "warn" }, "These are two different commits, so a difference may be the code's."),
-      Table.create(Object.values(GROUPS), rows, { sides: ["A", "B"], chartOf }),
+      Table.create(GROUPS, rows, { sides: ["A", "B"], chartOf }),
     ];
   }
 
@@ -109,6 +124,7 @@ const MachinesView = (() => {
     };
     return {
       title: `${line.label} and ${other.label}`,
+      lines: [line, other],
       settled: fieldsOf(a, b),
       content: [controls(a, b), await results(a, b)],
     };

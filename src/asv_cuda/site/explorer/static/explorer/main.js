@@ -1,6 +1,6 @@
 // Shows the view that the address names, whenever that changes.
-// A view's `build` gives its `title` and `content`, and may give `charts` to draw, and the fields of the
-// address that it `settled`.
+// A view's `build` gives its `title` and `content`, and may give `charts` to draw, the `lines` that it shows,
+// and the fields of the address that it `settled`.
 "use strict";
 
 (() => {
@@ -11,7 +11,6 @@
     ["machines", MachinesView],
   ]);
   const main = document.getElementById("view");
-  const scrolled = new Map();
   let latest = null;
   let cleanUps = [];
   let width = innerWidth;
@@ -36,53 +35,57 @@
     }
   }
 
-  function frame(name) {
+  // Each tab leads to its view of the machines that are shown now.
+  function frame(name, lines) {
+    const [machine, other] = lines.map((line) => line.id);
+    const carried = {
+      "": { machine: name ? lines.map((line) => line.id) : Address.read().getAll("machine") },
+      commits: { machine },
+      machines: { machine, other: Address.read().has("machine") ? other : null },
+    };
     document.body.classList.toggle("searching", name === "");
-    for (const tab of document.querySelectorAll("nav [data-view]"))
-      tab.ariaCurrent = tab.dataset.view === name ? "page" : null;
+    for (const tab of document.querySelectorAll("nav [data-view]")) {
+      const { view } = tab.dataset;
+      tab.ariaCurrent = view === name ? "page" : null;
+      tab.href = Address.of({ view, ...carried[view] });
+    }
     if (name === "") Search.update();
   }
 
-  // `top` is where to scroll to. Without it, the page stays where it is.
-  async function show(top) {
+  // `keepPlace` is `Place.stay` or `Place.arrive`.
+  async function show(keepPlace) {
     const fields = (latest = Address.read());
     const name = fields.get("view") ?? "";
     main.ariaBusy = "true";
-    const { title, content, charts = [], settled } = await build(fields, name);
+    const { title, content, charts = [], lines = [], settled } = await build(fields, name);
     if (fields !== latest) return;
-    const [focused, stay] = [document.activeElement, scrollY];
-    const hadFocus = main.contains(focused);
+    const returnToPlace = keepPlace();
     for (const cleanUp of cleanUps) cleanUp();
-    frame(name);
+    frame(name, lines);
     Dom.fill(main, content);
     cleanUps = charts.map((chart) => chart.draw());
     if (settled) Address.note(settled);
     document.title = `${title} · ${Catalog.project}`;
-    if (hadFocus) (document.getElementById(focused.id) ?? main).focus({ preventScroll: true });
     // uPlot draws in a microtask, and only then does the page have its height.
     queueMicrotask(() => {
-      scrollTo(0, top ?? stay);
+      returnToPlace();
       main.ariaBusy = "false";
     });
   }
 
   function redraw() {
-    if (cleanUps.length) show();
+    if (cleanUps.length) show(Place.stay);
   }
 
-  history.scrollRestoration = "manual";
   document.getElementById("project").textContent = Catalog.project;
   document.querySelector("nav [data-view=machines]").hidden = Catalog.lines.length < 2;
-  addEventListener("viewchange", () => show());
-  addEventListener("hashchange", ({ oldURL, newURL }) => {
-    scrolled.set(oldURL, scrollY);
-    show(scrolled.get(newURL) ?? 0);
-  });
+  addEventListener("viewchange", () => show(Place.stay));
+  addEventListener("hashchange", () => show(Place.arrive));
   addEventListener("resize", () => {
     // A phone's height changes as it scrolls.
     if (width !== innerWidth) redraw();
     width = innerWidth;
   });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-  show();
+  show(Place.arrive);
 })();

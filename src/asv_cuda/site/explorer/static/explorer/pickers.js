@@ -50,7 +50,8 @@ const Pickers = (() => {
       placeholder: "Find by hash, date, tag or subject",
       "aria-label": `Find a commit for: ${text}`,
       oninput: () => document.getElementById(id).replaceWith(listOf(matching())),
-      onkeydown: (event) => event.key === "Enter" && matching().length && choose(matching().at(-1)),
+      onkeydown: ({ key }) =>
+        key === "Enter" && box.value.trim() && matching().length && choose(matching().at(-1)),
     });
     const field = Dom.field(text, listOf(commits));
     field.append(box, el("small", {}, Dom.commit(chosen), ` ${chosen.subject}`));

@@ -4,29 +4,12 @@
 
 const Plot = (() => {
   const HEIGHT = 320;
-  const COLOURS = 6;
-  const DASHES = [[], [7, 4], [2, 3], [10, 3, 2, 3]];
   const MOST_MARKERS = 150;
+  const MOST_NODE_RULES = 12;
   const FONT = "12px system-ui, sans-serif";
-
-  function colour(name) {
-    return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-  }
-
-  function styleOf(number) {
-    return {
-      stroke: colour(`series-${number % COLOURS}`),
-      dash: DASHES[Math.floor(number / COLOURS) % DASHES.length],
-    };
-  }
-
-  // A sample of a trace's line, for its row in the readout.
-  function swatch(number) {
-    const svg = document.getElementById("swatch").content.firstElementChild.cloneNode(true);
-    const { stroke, dash } = styleOf(number);
-    Object.assign(svg.style, { stroke, strokeDasharray: dash.join(" ") });
-    return svg;
-  }
+  const { colour } = Styles;
+  // Not the plot's own canvas, whose font uPlot sets only when it thinks that it has changed.
+  const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: FONT });
 
   // uPlot joins a line across undefined, which is a commit with no result, and breaks it at null.
   function columns(trace, depths, scale) {
@@ -41,7 +24,7 @@ const Plot = (() => {
   }
 
   function seriesOf(trace, isSparse) {
-    const style = styleOf(trace.number);
+    const style = Styles.of(trace);
     const edge = { width: 0, points: { show: false } };
     // Without a marker, a value between two gaps would not be drawn at all.
     const alone = (plot, index) => {
@@ -69,10 +52,8 @@ const Plot = (() => {
     const rule = { stroke: colour("rule"), width: 1 };
     const common = { stroke: colour("faint"), font: FONT, grid: rule, ticks: { ...rule, size: 4 } };
     const label = (commit) => `${commit.hash.slice(0, 8)}\n${Format.day(commit.date)}`;
-    function width(plot, labels) {
-      plot.ctx.font = FONT;
-      return 16 + Math.max(24, ...(labels ?? []).map((text) => plot.ctx.measureText(text).width));
-    }
+    const width = (_, labels) =>
+      16 + Math.max(24, ...(labels ?? []).map((text) => ruler.measureText(text).width));
     return [
       {
         ...common,
@@ -105,7 +86,7 @@ const Plot = (() => {
   }
 
   function drawPoints(plot, trace, scale, isSparse) {
-    const { stroke } = styleOf(trace.number);
+    const { stroke } = Styles.of(trace);
     const bad = colour("bad");
     overlay(plot, (ctx, bottom) => {
       for (const [depth, point] of trace.points) {
@@ -124,6 +105,24 @@ const Plot = (() => {
           );
           strokeLines(ctx, stroke, 1, [x, low, x, high]);
         }
+      }
+    });
+  }
+
+  // A diamond round the first value from another card. Where those are few, each also has a rule.
+  function drawNewNodes(plot, trace, scale) {
+    const points = [...trace.points.values()].filter((point) => point.isOnNewNode);
+    const { stroke } = Styles.of(trace);
+    overlay(plot, (ctx, bottom) => {
+      for (const { commit, value } of points) {
+        const [x, y] = [plot.valToPos(commit.depth, "x"), plot.valToPos(scale.place(value, trace), "y")];
+        ctx.setLineDash([1, 3]);
+        if (points.length <= MOST_NODE_RULES) strokeLines(ctx, colour("faint"), 1, [x, 0, x, bottom]);
+        ctx.setLineDash([]);
+        const diamond = new Path2D(`M${x} ${y - 6}l6 6l-6 6l-6 -6z`);
+        Object.assign(ctx, { fillStyle: colour("card"), strokeStyle: stroke, lineWidth: 1.5 });
+        ctx.fill(diamond);
+        ctx.stroke(diamond);
       }
     });
   }
@@ -158,12 +157,15 @@ const Plot = (() => {
       series: [{}, ...traces.flatMap((trace) => seriesOf(trace, isSparse(trace)))],
       bands: traces.map((trace, at) => ({
         series: [3 * at + 3, 3 * at + 2],
-        fill: `${styleOf(trace.number).stroke}33`,
+        fill: `${Styles.of(trace).stroke}33`,
       })),
       hooks: {
         ready: [onReady],
         drawAxes: [(plot) => drawEvents(plot, marks)],
-        draw: traces.map((trace) => (plot) => drawPoints(plot, trace, scale, isSparse(trace))),
+        draw: [
+          ...traces.map((trace) => (plot) => drawPoints(plot, trace, scale, isSparse(trace))),
+          ...traces.map((trace) => (plot) => drawNewNodes(plot, trace, scale)),
+        ],
         setSelect: [
           (plot) => {
             const { left, width } = plot.select;
@@ -182,5 +184,5 @@ const Plot = (() => {
     return plot;
   }
 
-  return { HEIGHT, create, swatch, styleOf };
+  return { HEIGHT, create };
 })();

@@ -18,7 +18,7 @@ const Readout = (() => {
     return [
       point.low < point.high && `middle half ${amount(point.low)} to ${amount(point.high)}`,
       previous && Dom.link(Address.comparison(trace.line, previous.commit, commit), since()),
-      previous && previous.node !== point.node && "on another node",
+      point.isOnNewNode && `on another ${trace.line.nodeNoun}`,
       point.disturbed && el("span", { class: "warn" }, "from a disturbed run"),
       ...trace.changes.filter((change) => change.bad === commit).map(Events.describe),
     ].filter(Boolean);
@@ -45,7 +45,7 @@ const Readout = (() => {
     return el(
       "li",
       {},
-      Plot.swatch(trace.number),
+      Styles.swatch(trace),
       el("span", { class: "name" }, Dom.breakable(name)),
       el(
         "b",

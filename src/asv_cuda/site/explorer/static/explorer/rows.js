@@ -40,10 +40,20 @@ const Rows = (() => {
     );
   }
 
+  function isPast(one, before, after) {
+    return Judge.isPast(Judge.worsening(before, after, one.series.higherIsBetter), one.judgedBy);
+  }
+
+  // Whether the change's whole 95% interval is past the limit, were both values sound and from one card.
+  function isLikelyPast(one, before, after) {
+    const margin = Catalog.judge.likely * Math.hypot(before.error, after.error) || 0;
+    return isPast(one, before.value, after.value + (one.series.higherIsBetter ? margin : -margin));
+  }
+
   function whyNoVerdict({ before, after }) {
     if (before.disturbed || after.disturbed) return "from a disturbed run";
     return Number.isNaN(before.error + after.error) ? "too few results to know its noise" : "";
   }
 
-  return { load, hasValue, wasRun, verdict, whyNoVerdict };
+  return { load, hasValue, wasRun, verdict, isPast, isLikelyPast, whyNoVerdict };
 })();

@@ -8,6 +8,7 @@ const Search = (() => {
   const box = document.getElementById("search");
   const found = document.getElementById("found");
   const results = document.getElementById("results");
+  const back = document.getElementById("to-charts");
   let listed = null;
 
   // Whether every word of the query is somewhere in the text, whatever the case of its letters.
@@ -30,6 +31,12 @@ const Search = (() => {
     Address.go({ case: cases.map((each) => each.id), ...(areEnough ? {} : { machine: null }) });
   }
 
+  // On a phone the charts are above the list.
+  function toCharts() {
+    document.getElementById("view").focus();
+    scrollTo(0, 0);
+  }
+
   function overlay(one, isOn) {
     const others = chosen().flatMap((id) => Catalog.cases.filter((each) => each.id === id && each !== one));
     choose(isOn ? [...others, one] : others);
@@ -46,8 +53,7 @@ const Search = (() => {
     function open(event) {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
-      document.getElementById("view").focus();
-      scrollTo(0, 0);
+      toCharts();
       choose([one]);
     }
     const link = el("a", { href: Address.of({ case: one.id }), onclick: open }, Dom.breakable(text));
@@ -92,7 +98,11 @@ const Search = (() => {
     found.textContent = cases.length ? Format.count(cases.length, "case") : "No case has all of those words.";
     if (!query.trim())
       return Dom.fill(results, [...Map.groupBy(cases, (each) => each.series)].map(benchmark));
-    const all = canOverlay && Dom.button("overlay-all", `Overlay all ${cases.length}`, () => choose(cases));
+    function overlayAll() {
+      toCharts();
+      choose(cases);
+    }
+    const all = canOverlay && Dom.button("overlay-all", `Overlay all ${cases.length}`, overlayAll);
     Dom.fill(results, all, pageOf(cases));
   }
 
@@ -101,8 +111,11 @@ const Search = (() => {
     const query = Address.read().get("search") ?? "";
     if (query !== listed) list((box.value = query));
     for (const tick of results.querySelectorAll("input")) tick.checked = chosen().includes(tick.value);
+    back.hidden = !chosen().length;
+    back.textContent = `Show the chart of ${Format.count(chosen().length, "case")}`;
   }
 
+  back.addEventListener("click", toCharts);
   box.addEventListener("input", () => {
     list(box.value);
     Address.note({ search: box.value });

@@ -23,13 +23,22 @@ const Table = (() => {
     return share > 0 && share < Infinity && Rows.hasValue(after) && `noise ±${Format.percent(share)}`;
   }
 
-  function rowOf(row, { sides, chartOf }, tone) {
-    const { case: one, before, after, notes = [] } = row;
+  function wordOf({ case: { series }, group }) {
+    return series.words[group.way];
+  }
+
+  function areMixed(rows) {
+    return rows.some((row) => wordOf(row) !== wordOf(rows[0]));
+  }
+
+  function rowOf(row, { sides, chartOf }, isMixed) {
+    const { case: one, before, after, group, notes = [] } = row;
     const cell = (heading, text, properties) =>
       el("td", { class: "n", "data-heading": heading, ...properties }, text);
     const side = (point, at) =>
       cell(sides[at], amount(point, one.series.unit), { title: Rows.hasValue(point) && point.value });
     const about = [
+      isMixed && wordOf(row),
       Format.limit(one),
       noise(row),
       one.series.higherIsBetter && "higher is better",
@@ -37,22 +46,25 @@ const Table = (() => {
       ...notes,
     ].filter(Boolean);
     const name = [
-      Dom.link(chartOf(one), Dom.breakable(one.label)),
+      el("a", { id: `row-${one.number}`, href: chartOf(one) }, Dom.breakable(one.label)),
       el(
         "small",
         {},
         about.map((each, at) => [at ? " · " : "", each]),
       ),
     ];
-    const change = cell("change", Format.change(before.value, after.value), { class: `n ${tone}` });
+    const change = cell("change", Format.change(before.value, after.value), {
+      class: `n ${group.tone ?? ""}`,
+    });
     return el("tr", {}, el("th", { scope: "row" }, name), [before, after].map(side), change);
   }
 
-  function tableOf(rows, options, tone) {
+  function tableOf(rows, options) {
     const headings = [...options.sides, "change"].map((text) => el("th", { class: "n", scope: "col" }, text));
     const head = el("thead", {}, el("tr", {}, el("th", { scope: "col" }, "case"), headings));
     // Times come before counts: a register more is a larger share than most slowdowns, and matters less.
     const sorted = rows.toSorted((a, b) => a.case.series.exact - b.case.series.exact || size(b) - size(a));
+    const isMixed = areMixed(rows);
     return el(
       "table",
       {},
@@ -60,9 +72,14 @@ const Table = (() => {
       el(
         "tbody",
         {},
-        sorted.map((row) => rowOf(row, options, tone)),
+        sorted.map((row) => rowOf(row, options, isMixed)),
       ),
     );
+  }
+
+  function titleOf({ title, way }, rows) {
+    const text = title.replace("{}", areMixed(rows) ? way : wordOf(rows[0]));
+    return text[0].toUpperCase() + text.slice(1);
   }
 
   function sections(groups, rows, options, query) {
@@ -72,17 +89,25 @@ const Table = (() => {
       (row) => row.group,
     );
     if (!shown.size) return el("p", {}, "No case has all of those words.");
-    return groups
+    return Object.values(groups)
       .filter((group) => shown.has(group))
       .map((group) => {
-        const { title, tone = "", isFolded } = group;
+        const own = shown.get(group);
         const summary = [
-          el("b", { class: tone }, title),
-          `: ${Format.count(shown.get(group).length, "case")}`,
+          el("b", { class: group.tone }, titleOf(group, own)),
+          `: ${Format.count(own.length, "case")}`,
         ];
-        const isOpen = !isFolded || Boolean(query.trim());
-        return Dom.folded(summary, () => tableOf(shown.get(group), options, tone), isOpen, { class: "card" });
+        const isOpen = !group.isFolded || Boolean(query.trim());
+        return Dom.folded(summary, () => tableOf(own, options), isOpen, { id: group.id, class: "card" });
       });
+  }
+
+  // Groups by their names, in the order of their tables. Each has a `title`, and may have a `tone` and `isFolded`.
+  // One with a `way`, "worse" or "better", has its cases' word for that in place of the {}, such as "More".
+  function groups(listed) {
+    return Object.fromEntries(
+      Object.entries(listed).map(([name, group]) => [name, { ...group, id: `group-${name}` }]),
+    );
   }
 
   // Each row's `group` is one of `groups`. `options` has the two `sides`' headings, and `chartOf` a case.
@@ -102,5 +127,5 @@ const Table = (() => {
     ];
   }
 
-  return { create };
+  return { groups, create };
 })();

@@ -9,20 +9,21 @@ const Traces = (() => {
     line.commits.forEach((commit, place) => {
       const point = Object.assign(Data.point(arrays, place), { commit, previous });
       const hasValue = Number.isFinite(point.value);
+      // Node 0 is a result that does not say where it was measured, or a count.
+      point.isOnNewNode = Boolean(hasValue && point.node && previous?.node && previous.node !== point.node);
       if (hasValue) previous = point;
       if (hasValue || point.failed || point.skipped) points.set(commit.depth, point);
     });
     return points;
   }
 
-  async function load(chosen, line, number, [from, to]) {
+  async function load(chosen, line, [from, to]) {
     const isShown = ({ depth }) => depth >= from && depth <= to;
     const everywhere = pointsOf(line, await Data.ofCase(line, chosen));
     const points = new Map([...everywhere].filter(([, point]) => isShown(point.commit)));
     return {
       case: chosen,
       line,
-      number,
       points,
       commits: [...everywhere.values()].map((point) => point.commit),
       first: [...points.values()].find((point) => Number.isFinite(point.value))?.value,

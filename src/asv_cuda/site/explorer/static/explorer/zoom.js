@@ -8,8 +8,8 @@ const Zoom = (() => {
     return [from ?? -Infinity, to ?? Infinity].sort((a, b) => a - b);
   }
 
-  // `commits` are all that the charts have, oldest first.
-  function over(commits) {
+  // `commits` are all that the charts have, oldest first, and `reading` has the one that is kept.
+  function over(commits, reading) {
     const newest = commits.length - 1;
     const [from, to] = range();
     const first = commits.findIndex(({ depth }) => depth >= from);
@@ -23,11 +23,9 @@ const Zoom = (() => {
       Address.go({ from: ends[0], to: ends[1] });
     }
 
-    // Zooms about the commit that is being read, or else about the newest that is shown.
     function resize(length) {
-      const at = Catalog.findCommit("at", Catalog.commits)?.depth;
-      const place = commits.findIndex(({ depth }) => depth === at);
-      show(place >= first && place <= last ? place - Math.floor(length / 2) : last - length, length);
+      const kept = commits.findIndex(({ depth }) => depth === reading.depths[reading.kept]);
+      show(kept - Math.floor(length / 2), length);
     }
 
     function between(left, right) {
