@@ -42,7 +42,14 @@ SUITE = (
     benchmark("mine.track_control", control=True),
     benchmark("mine.track_peer", unit="x peer-1", control=True, limit=None),
     benchmark("wide.track_place", {"n": list(range(WIDE))}, unit="places", exact=True, limit=None),
+    benchmark("mine.track_revised", version="2"),
+    benchmark("run.app.track_elapsed", limit=0.05, is_read=True),
+    benchmark("run.app.track_total", is_read=True),
+    benchmark("run.app.track_tests", unit="tests", exact=True, limit=None, is_read=True),
+    benchmark("run.bench.track_bytes_per_second", unit="bytes/s", higher_is_better=True, is_read=True),
 )
+# What happens at which commit on G2, which measures every third, and alone has the last five series.
+REVISED, SLOW_HOST, NEW_TEST, LESS_RATE = 6, 12, 18, 27
 
 
 def values_at(number, scale=1):
@@ -60,6 +67,17 @@ def values_at(number, scale=1):
         "mine.track_control": [2.0 if is_moved or number == ONE_SAMPLE else 1.0],
         "mine.track_peer": [1.0 if number == PEER else math.nan],
         "wide.track_place": [2**40 + 100 * place + number for place in range(WIDE)],
+    }
+
+
+def more_values_at(number):
+    tests = 2 if number >= NEW_TEST else 1
+    return {
+        "mine.track_revised": [5.0 if number >= REVISED else 1.0],
+        "run.app.track_elapsed": [tests * (1.4 if number >= SLOW_HOST else 1.0)],
+        "run.app.track_total": [tests * 0.5],
+        "run.app.track_tests": [tests],
+        "run.bench.track_bytes_per_second": [1e9 if number >= LESS_RATE else 2e9],
     }
 
 
@@ -87,7 +105,9 @@ def site(tmp_path_factory):
             if number in (LEFT_OUT - 1, LEFT_OUT):
                 path.with_suffix(provenance.SUFFIX).unlink()
         if number % 3 == 0 and number < BROKEN:
-            results.add(commit, values_at(number, 1.5), gpu="G2")
+            revised = benchmark("mine.track_revised", version="2" if number >= REVISED else "1")
+            results.benchmarks[revised["name"]] = revised
+            results.add(commit, values_at(number, 1.5) | more_values_at(number), gpu="G2")
     project.write("benchmarks/_site/panels.py", PANELS)
     project.asv("publish")
     (project.path / "index.html").touch()
@@ -135,8 +155,8 @@ def machine(page, gpu):
     return page.evaluate("gpu => Catalog.lines.find(line => line.label === gpu).id", gpu)
 
 
-def compare(page, site, base, head):
-    show(page, view="commits", machine=machine(page, "G1"), base=site.commits[base], head=site.commits[head])
+def compare(page, site, base, head, gpu="G1"):
+    show(page, view="commits", machine=machine(page, gpu), base=site.commits[base], head=site.commits[head])
 
 
 def groups(page):
@@ -307,7 +327,8 @@ def test_a_case_that_doubled_is_not_hidden_by_one_that_halved(page, site):
 
 PASSED = "No gated case got worse."
 ALL_BUT_ONE = "No slowdown was found in the 7 of 8 gated cases with a verdict."
-OPEN = "An open event lies between these commits, at {}."
+OPEN = "An open event lies between these commits, at {0}."
+ELSEWHERE = "An open event lies between these commits on another machine, in the 3 commits up to {1}."
 
 
 @pytest.mark.parametrize(
@@ -321,7 +342,14 @@ OPEN = "An open event lies between these commits, at {}."
         (36, PARTIAL, "plain", ALL_BUT_ONE, "1 case: not run at the head", {}),
         (PARTIAL, PARTIAL + 1, "plain", ALL_BUT_ONE, "1 case: no value at either commit", {}),
         (PARTIAL, 39, "plain", ALL_BUT_ONE, "1 case: not run at the base", {}),
-        (32, OTHER_NODE, "plain", "No time could be compared. No count got worse.", "7 cases: measured", {}),
+        (
+            32,
+            OTHER_NODE,
+            "plain",
+            "No time could be compared. No gated count got worse.",
+            "7 cases: measured",
+            {},
+        ),
         (25, SLOW_NODE, "warn", "1 case may be past the limit.", "6 cases", {"Slower, but not surely": 1}),
         (22, LEFT_OUT, "warn", "1 case may have stopped running.", "", {"Perhaps no longer runs": 1}),
         (
@@ -339,6 +367,7 @@ OPEN = "An open event lies between these commits, at {}."
             *("6 cases", {"Slower, but not surely": 1}),
         ),
         (18, OTHER_NODE, "bad", f"{OPEN} 2 cases got slower.", "5 cases: measured", {"Slower": 2}),
+        (24, 27, "warn", ELSEWHERE, "", {}),
         (27, SPILLED, "bad", "1 case has more spills.", "", {"More": 1}),
         (18, SPILLED, "bad", f"{OPEN} 3 cases got worse.", "", {"Worse": 3, "Faster": 1}),
         (29, BROKEN, "bad", "1 case failed. 1 case stopped running.", "", {"Failed": 1, "No longer runs": 1}),
@@ -353,10 +382,43 @@ def test_a_comparison_alarms_only_for_what_needs_action_and_passes_only_what_it_
             .map(found => found && [found.className, found.textContent])"""
     )
     (classes, headline), (_, details), events = shown
-    assert (classes, headline) == (f"verdict {tone}", said.format(site.commits[DOUBLED][:8]))
+    assert (classes, headline) == (
+        f"verdict {tone}",
+        said.format(*(site.commits[at][:8] for at in (DOUBLED, head))),
+    )
     assert detail in details and ("No verdict for" in details) == ("case" in detail)
-    assert ("doubles): slower (+100.0%)" in events[1]) if OPEN in said else events is None
+    cause = "doubles): slower (+100.0%)" if OPEN in said else "per_second on G2: slower (-50.0%)"
+    assert cause in events[1] if "open event" in said else events is None
     assert {title: len(rows) for title, rows in groups(page).items()} == tables
+
+
+@pytest.mark.parametrize(
+    ("head", "detail"),
+    [
+        (REVISED - 3, "1 case: both commits have only an older version"),
+        (REVISED, "1 case: the base has only an older version"),
+        (
+            SLOW_HOST,
+            "1 case: the value moves with the host's speed. The worst of them reads +40.0%: run.app",
+        ),
+        (NEW_TEST, "2 cases: tests came or went"),
+    ],
+)
+def test_a_new_version_a_slow_host_or_a_new_test_is_neither_a_slowdown_nor_a_pass(page, site, head, detail):
+    compare(page, site, head - 3, head, "G2")
+    assert page.locator(".verdict").get_attribute("class") == "verdict plain"
+    assert detail in page.locator(".details").text_content()
+
+
+def test_an_older_version_has_a_chart_of_its_own_and_a_lower_rate_is_slower(page, site):
+    show(page, case="mine.track_revised")
+    page.locator(".versions").get_by_role("link", name="mine.track_revised [version 1]").click()
+    expect(page.locator("figcaption")).to_contain_text("[version 1]Older values")
+    assert drawn(page)["data"][:2] == [[0, 3], [1, 1]]
+    show(page, case=["mine.track_revised", "mine.track_revised [version 1]"])
+    expect(page.locator(".plot")).to_have_count(2)
+    compare(page, site, LESS_RATE - 3, LESS_RATE, "G2")
+    assert groups(page) == {"Slower": [["run.bench.track_bytes_per_second", "2 GB/s", "1 GB/s", "-50.0%"]]}
 
 
 def test_back_returns_to_the_row_with_its_group_open_and_tab_selects_the_command(page, site):
@@ -390,7 +452,7 @@ def test_only_measured_commits_are_offered(page, site):
 
 
 def test_two_machines_are_compared_at_the_newest_commit_of_both(page, site):
-    show(page, view="machines", search="steady")
+    show(page, view="machines", search="kind=steady")
     expect(page.locator(".verdict")).to_contain_text("B is worse in 6 and better in 0")
     assert groups(page) == {"Slower on B": [["mine.track_time(steady)", "3 µs", "4.5 µs", "+50.0%"]]}
     assert page.url.count(site.commits[27][:12]) == 2
@@ -451,6 +513,7 @@ def test_the_scripts_spell_values_as_the_overview_does(page):
     values = 0.0123456, -3.5, 999.96, 54321.0, math.nan
     rows = list(itertools.product(values, ("cycles", "x native", "%", "unit")))
     rows += [(each, "seconds") for each in (1.2346e-13, 2e-11, 9.99996e-7, *values[:3])]
+    rows += itertools.product((99_999.0, 1.23456e6, 8e10, 5e12), ("bytes", "bytes/s", "items/s"))
     show(page)
     spelled = page.evaluate(f"{json.dumps(rows)}.map(row => Format.amount(...row))")
     assert spelled == [wording.amount(*row) for row in rows]

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...judge import limits, stored
-from ...model import Case, Finding, Series, Status
-from ...report import findings
-from .. import links, wording
+from ...model import Case, Series
+from ...programs.traced_series import Measure
+from .. import links, programs, wording
 from ..events import Change, Event
 from ..history import Commit, History
 from ..watching import Rule
+from . import titles
 from .blocks import Layout
 
 
@@ -41,8 +42,10 @@ def of(
         "project": described["project"],
         "commitUrl": described["show_commit_url"],
         "judge": {"likely": stored.LIKELY, "sure": stored.SURE, "rounding": limits._ROUNDING},
-        "series": [_series(history.suite[name], described["benchmarks"][name], units) for name in series],
-        "cases": [_case(case, series[case.name], watched.get(case)) for case in cases],
+        "series": [
+            _series(history.suite[name], history, described["benchmarks"][name], units) for name in series
+        ],
+        "cases": [_case(case, series[case.name], watched.get(case), history) for case in cases],
         "commits": [
             [each.hash, each.subject, each.date, each.depth, tags[each.revision]] for each in commits
         ],
@@ -61,24 +64,49 @@ def _numbered(items: Sequence[Any]) -> dict[Any, int]:
     return {each: number for number, each in enumerate(dict.fromkeys(items))}
 
 
-def _series(series: Series, entry: Mapping[str, Any], units: Mapping[str, str]) -> dict[str, Any]:
+def _successor(series: Series, history: History) -> Series | None:
+    """Today's series, if these are its values of an older version, unit or set of parameters."""
+    today = history.suite.get(history.former.get(series.name, ""))
+    if today and (today.version, today.unit, len(today.axes)) != (
+        series.version,
+        series.unit,
+        len(series.axes),
+    ):
+        return today
+    return None
+
+
+def _was_gated(case: Case, history: History) -> bool:
+    """Whether it is an older version of a case that is gated today."""
+    if not (today := _successor(case.series, history)):
+        return False
+    same = [own for own in today.cases if own.params == case.params]
+    return any(own.is_gated for own in same or today.cases)
+
+
+def _series(
+    series: Series, history: History, entry: Mapping[str, Any], units: Mapping[str, str]
+) -> dict[str, Any]:
+    first, successor = series.cases[0], _successor(series, history)
+    is_whole_program = programs.is_traced(series) and not programs.is_of_section(series)
     return {
         "name": series.name,
-        "title": entry.get("pretty_name") or "",
+        "title": entry.get("pretty_name") or titles.of(series, history),
         "unit": series.unit,
         "multipleOf": wording.multiple_of(series.unit, units),
         "axes": list(series.axes),
         "exact": series.exact,
         "isOptional": series.is_optional,
         "higherIsBetter": series.higher_is_better,
-        "words": {
-            "worse": findings.word(Finding(series.cases[0], Status.SLOWER)),
-            "better": findings.word(Finding(series.cases[0], Status.FASTER)),
-        },
+        "words": {"worse": wording.direction(first, True), "better": wording.direction(first, False)},
+        "isAsvs": series.origin.is_asvs,
+        "replacedBy": successor and successor.name,
+        "movesWithHost": programs.moves_with_host(series),
+        "tests": f"{series.owner}.track_{Measure.TESTS}" if is_whole_program else None,
     }
 
 
-def _case(case: Case, series: int, configured: float | None) -> dict[str, Any]:
+def _case(case: Case, series: int, configured: float | None, history: History) -> dict[str, Any]:
     return {
         "id": str(case),
         "label": wording.case(case),
@@ -88,6 +116,7 @@ def _case(case: Case, series: int, configured: float | None) -> dict[str, Any]:
         "limit": case.series.limit if configured is None else configured,
         "judgedBy": stored.limit(case) if configured is None else configured,
         "isGated": case.is_gated,
+        "wasGated": _was_gated(case, history),
         "isControl": case.is_control,
     }
 
@@ -101,7 +130,7 @@ def _line(
         "label": label,
         "hardware": line.hardware,
         "gpu": line.machine.get("gpu", ""),
-        "nodeNoun": "card" if line.machine.get("gpu") else "node",
+        "nodeNoun": line.node_noun,
         "params": line.params,
         "about": " · ".join(filter(None, (line.params["machine"], line.machine.get("cpu")))),
         "cases": [cases[each] for each in layout.cases],
@@ -124,8 +153,11 @@ def _change(
         "bad": commits[change.bad],
         "suspects": [commits[commit] for commit in change.suspects],
         "undone": change.undone and commits[change.undone],
+        "undoes": change.undoes and commits[change.undoes],
+        "isGone": change.is_gone,
         "before": change.before,
         "after": change.after,
+        "now": change.now,
         "isWorse": bool(change.is_worse),
         "isOpen": bool(change.is_open),
         "accepted": change.accepted,

@@ -1,5 +1,6 @@
 // The headline of a comparison of two commits, and what it could not tell.
-// Red is a known worsening, amber is to be checked, and green is a pass of every gated case. The rest is plain.
+// Red is a known worsening, amber is to be checked, and green is a pass of every gated case.
+// The rest is plain.
 "use strict";
 
 const Answer = (() => {
@@ -63,7 +64,7 @@ const Answer = (() => {
   // It claims no more than was compared.
   function calm(rows) {
     const compared = among(rows, "unchanged", "faster", "accepted");
-    const untold = among(rows, "noisy", "unjudged").filter((row) => row.case.isGated);
+    const untold = among(rows, "noisy", "unjudged").filter((row) => !row.case.isControl);
     const isTimed = (row) => !row.case.series.exact;
     const hasAccepted = among(rows, "accepted").length > 0;
     const found = hasAccepted ? "Only accepted slowdowns were found" : "No slowdown was found";
@@ -71,7 +72,7 @@ const Answer = (() => {
     if (untold.some(isTimed) && !compared.some(isTimed)) {
       return [
         "plain",
-        `No time could be compared. ${hasAccepted ? "Only accepted counts" : "No count"} got worse.`,
+        `No time could be compared. ${hasAccepted ? "Only accepted counts" : "No gated count"} got worse.`,
       ];
     }
     if (untold.length) {

@@ -42,6 +42,7 @@ const Catalog = (() => {
       bad: commits[change.bad],
       suspects: change.suspects.map((at) => commits[at]),
       undone: commits[change.undone],
+      undoes: commits[change.undoes],
     }));
     return line;
   }

@@ -48,9 +48,10 @@ const CommitsView = (() => {
       return Address.of({ case: one.id, machine: line.id, at: Address.short(change?.bad ?? head) });
     }
     const [open, closed] = Between.cards(between);
+    const needsAll = rows.some(({ case: one }) => one.isGated && one.series.isAsvs);
     const gate = [
       "The gate measures both in turns on one machine, and says why a case is slower:",
-      Dom.command(`asv-cuda gate ${Address.short(base)} ${Address.short(head)}`),
+      Dom.command(`asv-cuda gate ${Address.short(base)} ${Address.short(head)}${needsAll ? " --all" : ""}`),
     ];
     return [
       el("p", { class: `verdict ${tone}` }, text),

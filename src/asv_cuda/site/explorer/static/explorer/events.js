@@ -7,18 +7,24 @@ const Events = (() => {
 
   // The class, and the colour, that says whether any of the changes needs action.
   function tone(changes) {
-    const own = changes.map(({ isWorse, isOpen, caveat }) =>
-      !isWorse ? "good" : !isOpen ? "faint" : caveat ? "warn" : "bad",
-    );
+    const own = changes.map(({ isWorse, isOpen, caveat, undone, undoes }) => {
+      if (isOpen) return caveat ? "warn" : "bad";
+      return isWorse || undone || undoes ? "faint" : "good";
+    });
     return TONES.find((each) => own.includes(each));
   }
 
+  function ending({ isWorse, accepted, undone, undoes, isGone }) {
+    if (accepted) return `, accepted: ${accepted}`;
+    if (undoes) return `, a recovery from ${undoes.hash.slice(0, 8)}`;
+    return undone ? `, ${isGone ? "gone" : isWorse ? "undone" : "lost"} by ${undone.hash.slice(0, 8)}` : "";
+  }
+
   function effect(change) {
-    const { before, after, isWorse, accepted, undone, caveat } = change;
-    const end = accepted ? `, accepted: ${accepted}` : undone ? `, undone by ${undone.hash.slice(0, 8)}` : "";
-    const moved = `${change.case.series.words[isWorse ? "worse" : "better"]} (${Format.change(before, after)})`;
-    const text = moved + end + (caveat && `. ${caveat}`);
-    return el("span", { class: tone([change]) }, text);
+    const { case: one, before, after, now, isWorse, caveat } = change;
+    const size = Format.change(before, after) + (now === after ? "" : `, now ${Format.change(before, now)}`);
+    const text = `${one.series.words[isWorse ? "worse" : "better"]} (${size})${ending(change)}`;
+    return el("span", { class: tone([change]) }, text, caveat && `, but ${caveat}`);
   }
 
   function place({ bad, commits }) {

@@ -59,27 +59,31 @@ const Findings = (() => {
       return [unaccepted.every((change) => change.caveat) ? GROUPS.unblamed : GROUPS.slower, why];
     }
     const accepted = lasting.filter((change) => change.accepted);
-    if (Rows.isLikelyPast(one, movedBy(accepted, before), after)) return [GROUPS.suspect, why];
+    // A host's speed drifts by more than any limit, but seldom halves.
+    const limit = one.series.movesWithHost ? Math.max(1, one.judgedBy) : one.judgedBy;
+    const isLikelyPast = Rows.isLikelyPast(one, movedBy(accepted, before), after, limit);
+    if (isLikelyPast && why !== Obstacles.TESTS) return [GROUPS.suspect, why];
     return why ? [GROUPS.unjudged, why] : [GROUPS.noisy];
   }
 
   // Returns the group, and why the two values give no verdict if there is a reason other than noise.
-  function withValues(row, lasting, line) {
+  function withValues(row, lasting, obstacle) {
     const { case: one, before, after } = row;
-    const isOneNode = before.node === after.node;
-    const verdict = isOneNode ? Rows.verdict(one, before, after) : "too noisy to say";
-    const sure = before.node && after.node ? "" : "perhaps ";
-    const why = isOneNode ? Rows.whyNoVerdict(row) : `${sure}measured on two different ${line.nodeNoun}s`;
+    const verdict = obstacle ? "too noisy to say" : Rows.verdict(one, before, after);
     if (!one.isGated) {
-      if (verdict !== "slower" && verdict !== "faster") return [GROUPS.ungated, why];
+      if (verdict !== "slower" && verdict !== "faster") return [GROUPS.ungated, obstacle];
       if (one.limit === null) return [GROUPS.shown];
       // Among hundreds of single samples, some are always far out.
       return [before.single || after.single ? GROUPS.oneSample : GROUPS.controls];
     }
-    if (verdict === "too noisy to say") return withoutVerdict(row, lasting, why);
+    if (verdict === "too noisy to say") return withoutVerdict(row, lasting, obstacle);
     const areAccepted = lasting.length > 0 && lasting.every((change) => change.accepted);
     const isExplained = () => Rows.verdict(one, movedBy(lasting, before), after) !== "slower";
-    return [verdict === "slower" && areAccepted && isExplained() ? GROUPS.accepted : GROUPS[verdict]];
+    if (verdict === "slower" && areAccepted && isExplained()) return [GROUPS.accepted];
+    if (!one.series.movesWithHost) return [GROUPS[verdict]];
+    // A faster host would hide a slowdown, so this is not passed either.
+    const hasGained = verdict === "faster" && row.changes.some((change) => !change.isWorse);
+    return hasGained ? [GROUPS.faster] : withoutVerdict(row, lasting, Obstacles.HOST);
   }
 
   // As in the gate, a control that moved excuses a time, unless the history shows the commit that slowed it.
@@ -92,7 +96,8 @@ const Findings = (() => {
     return rows.map((row) => (isExcused(row) ? { ...row, group: GROUPS.unblamed } : row));
   }
 
-  // Gives each row its `group`, its `notes`, and `why` it has no verdict. `between` is from `Between.changes`.
+  // Gives each row its `group`, its `notes`, and `why` it has no verdict.
+  // `between` is from `Between.changes`.
   function classify(rows, line, base, head, between) {
     const own = between.filter((change) => change.isHere);
     const byCase = Map.groupBy(own, (change) => change.case);
@@ -100,16 +105,25 @@ const Findings = (() => {
       line.commits[line.firstRuns[line.columns.get(row.case)]].depth <= base.depth;
     // A case that both runs left out is still owed a verdict.
     const isOwed = (row) => row.case.isGated && !row.case.series.isOptional && wasRunEarlier(row);
+    const { ofVersions, ofValues } = Obstacles.among(rows, line);
+    function groupOf(row, lasting) {
+      const versions = ofVersions(row);
+      if (versions && !row.after.failed)
+        return [row.case.isGated || row.case.wasGated ? GROUPS.unjudged : GROUPS.ungated, versions];
+      if (Rows.hasValue(row.before) && Rows.hasValue(row.after))
+        return withValues(row, lasting, ofValues(row));
+      // Today's series has the row of a case whose version changed between the two.
+      if (row.case.series.replacedBy) return [];
+      return withoutValues(row, wasRunEarlier(row), line.withoutProvenance.has(head));
+    }
     function classified(row) {
       const changes = byCase.get(row.case) ?? [];
       const lasting = changes.filter((change) => change.isLasting && base.depth < head.depth);
-      const isComparable = Rows.hasValue(row.before) && Rows.hasValue(row.after);
-      const [group, why] = isComparable
-        ? withValues(row, lasting, line)
-        : withoutValues(row, wasRunEarlier(row), line.withoutProvenance.has(head));
+      const [group, why] = groupOf({ ...row, changes }, lasting);
       return { ...row, group, why, lasting, notes: [why, ...changes.map(Events.describe)] };
     }
-    return excuse(rows.filter((row) => Rows.wasRun(row) || isOwed(row)).map(classified));
+    const listed = rows.filter((row) => Rows.wasRun(row) || isOwed(row)).map(classified);
+    return excuse(listed.filter((row) => row.group));
   }
 
   return { GROUPS, classify };

@@ -10,6 +10,11 @@ const Format = (() => {
     [1e-9, "ns"],
     [1e-12, "ps"],
   ];
+  const PREFIXES = [
+    [1e12, "T"],
+    [1e9, "G"],
+    [1e6, "M"],
+  ];
 
   function number(value, digits = 4) {
     if (Math.abs(value) >= 1e5) return Math.round(value).toLocaleString("en");
@@ -18,9 +23,17 @@ const Format = (() => {
       : String(Number(value.toPrecision(digits)));
   }
 
+  // Nothing for a value under a million.
+  function withPrefix(value, digits) {
+    const [scale, prefix] = PREFIXES.find(([size]) => Math.abs(value) >= size) ?? [];
+    return scale && `${number(value / scale, digits)} ${prefix}`;
+  }
+
   function amount(value, unit, digits = 4) {
     if (!Number.isFinite(value)) return NOTHING;
     if (unit === "flag" && (value === 0 || value === 1)) return value ? "yes" : "no";
+    const prefixed = (unit === "bytes" || unit.trimEnd().endsWith("/s")) && withPrefix(value, digits);
+    if (prefixed) return prefixed + (unit.includes("bytes") ? unit.replaceAll("bytes", "B") : ` ${unit}`);
     if (unit === "seconds") {
       const rounded = Math.abs(Number(value.toPrecision(digits)));
       const [scale, symbol] = SECONDS.find(([size]) => rounded >= size) ?? SECONDS.at(value ? -1 : 0);
@@ -33,7 +46,8 @@ const Format = (() => {
   // An axis names its unit once, in its caption. Its ticks get as many digits as tell them apart.
   function ticks(values, unit) {
     const shown = unit === "seconds" || unit === "%" || unit.startsWith("x ") ? unit : "unit";
-    return values.map((value) => (value === null ? "" : amount(value, shown, 9)));
+    const tick = (value) => (shown === "unit" && withPrefix(value, 15)) || amount(value, shown, 9);
+    return values.map((value) => (value === null ? "" : tick(value)));
   }
 
   function ratio({ multipleOf }) {

@@ -67,6 +67,38 @@ const HistoryView = (() => {
     );
   }
 
+  // The same case in the series' other versions, or all of a version's cases if their parameters differ.
+  function otherVersions(one) {
+    const nameOf = (series) => series.replacedBy ?? series.name;
+    const others = Catalog.cases.filter(
+      ({ series }) => series !== one.series && nameOf(series) === nameOf(one.series),
+    );
+    return [...Map.groupBy(others, (other) => other.series)].map(([series, own]) => {
+      const same = own.find((other) => String(other.params) === String(one.params));
+      const address = Address.of(same ? { case: same.id } : { search: series.name });
+      return Dom.link(address, Dom.breakable(same?.label ?? series.name));
+    });
+  }
+
+  function versions(cases) {
+    const links = cases.length === 1 ? otherVersions(cases[0]) : [];
+    const text =
+      "Values of another version or unit are kept apart, since they cannot be compared with these:";
+    return (
+      links.length > 0 &&
+      el(
+        "div",
+        { class: "card versions" },
+        text,
+        el(
+          "ul",
+          {},
+          links.map((link) => el("li", {}, link)),
+        ),
+      )
+    );
+  }
+
   function chartOf(traces, number, kind, zoom, reading) {
     const distinct = (of) => [...new Set(traces.map(of))];
     const [cases, series] = [distinct((each) => each.case), distinct((each) => each.case.series)];
@@ -78,7 +110,9 @@ const HistoryView = (() => {
       series.length === 1 && series[0].title,
       scale.isRelative ? "change from the first value shown" : Format.ratio(series[0]) || series[0].unit,
       `${series[0].higherIsBetter ? "higher" : "lower"} is better`,
-      distinct((each) => Format.limit(each.case)).join(" or "),
+      distinct((trace) => Format.limit(trace.case))
+        .join(" or ")
+        .replaceAll("or limit", "or"),
       lines.length === 1 && cases.length > 1 && lines[0].label,
       scale.note,
     ];
@@ -93,9 +127,11 @@ const HistoryView = (() => {
     });
   }
 
-  // Values in different units, or better in different directions, never share an axis.
+  // Values in different units or versions, or better in different directions, never share an axis.
   function chartsOf(traces, kind, zoom, reading) {
-    const groups = Map.groupBy(traces, ({ case: { series } }) => `${series.higherIsBetter} ${series.unit}`);
+    const groups = Map.groupBy(traces, ({ case: { series } }) =>
+      JSON.stringify([series.higherIsBetter, series.unit, series.replacedBy && series.name]),
+    );
     return [...groups.values()]
       .filter((group) => group.some((trace) => trace.points.size))
       .map((group, number) => chartOf(group, number, kind, zoom, reading));
@@ -158,6 +194,7 @@ const HistoryView = (() => {
         absences(cases, traces),
         traces.length > 0 && tools(kind, zoom),
         charts.map((chart) => chart.element),
+        versions(cases),
         machines(offered, lines),
         Events.list(traces, (trace) => Readout.nameOf(trace, traces)),
         chosenCases(cases),

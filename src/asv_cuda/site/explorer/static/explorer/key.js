@@ -6,7 +6,7 @@ const Key = (() => {
   const EVENTS = {
     bad: "open event",
     warn: "open event, perhaps the machine's doing",
-    faint: "accepted or undone",
+    faint: "event that needs no action",
     good: "improvement",
   };
 

@@ -42,7 +42,8 @@ const MachinesView = (() => {
     return line.measured.findLast((commit) => measured.has(commit));
   }
 
-  // Another model of GPU comes first, then other hardware, and then a line that shares a commit with this one.
+  // Another model of GPU comes first, then other hardware, and then a line that shares a commit
+  // with this one.
   function usualOther(line) {
     const rank = (other) =>
       4 * Boolean(other.gpu && other.gpu !== line.gpu) +

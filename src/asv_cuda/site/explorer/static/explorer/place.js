@@ -1,4 +1,5 @@
-// The reader's place in a view: how far it is scrolled, which groups are open, and which link or control was used.
+// The reader's place in a view: how far it is scrolled, which groups are open, and which link or
+// control was used.
 // Each step of the browser's history stores its own, so that Back and a reload return to it.
 "use strict";
 

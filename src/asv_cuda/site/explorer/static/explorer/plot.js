@@ -141,7 +141,8 @@ const Plot = (() => {
 
   // `onSelect` gets the depths at the two ends of a drag with the mouse.
   function create(holder, { traces, depths, commitAt, scale, marks, onReady, onSelect }) {
-    const isSparse = (trace) => trace.points.size <= MOST_MARKERS;
+    // Markers would hide a line's dashes.
+    const isSparse = (trace) => trace.points.size <= MOST_MARKERS && !trace.dash;
     const margin = Math.max(0.3, (depths.at(-1) - depths[0]) / 100);
     const options = {
       width: holder.clientWidth,

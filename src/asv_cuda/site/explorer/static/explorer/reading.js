@@ -8,7 +8,10 @@ const Reading = (() => {
     const open = traces.flatMap((trace) => trace.changes).filter((change) => change.isOpen);
     const wasRun = (depth) => traces.some(({ points }) => points.has(depth) && !points.get(depth).skipped);
     if (asked) return asked.depth;
-    return open.length ? Math.max(...open.map(({ bad }) => bad.depth)) : depths.findLast(wasRun);
+    if (!open.length) return depths.findLast(wasRun);
+    // Each machine first saw the event at a commit of its own.
+    const [{ event }] = open.sort((a, b) => b.event.bad.depth - a.event.bad.depth);
+    return Math.min(...open.filter((change) => change.event === event).map(({ bad }) => bad.depth));
   }
 
   // `commits` are those at which any of the traces has a point, and `kept` is a place among them.

@@ -40,14 +40,14 @@ const Rows = (() => {
     );
   }
 
-  function isPast(one, before, after) {
-    return Judge.isPast(Judge.worsening(before, after, one.series.higherIsBetter), one.judgedBy);
+  function isPast(one, before, after, limit = one.judgedBy) {
+    return Judge.isPast(Judge.worsening(before, after, one.series.higherIsBetter), limit);
   }
 
   // Whether the change's whole 95% interval is past the limit, were both values sound and from one card.
-  function isLikelyPast(one, before, after) {
+  function isLikelyPast(one, before, after, limit) {
     const margin = Catalog.judge.likely * Math.hypot(before.error, after.error) || 0;
-    return isPast(one, before.value, after.value + (one.series.higherIsBetter ? margin : -margin));
+    return isPast(one, before.value, after.value + (one.series.higherIsBetter ? margin : -margin), limit);
   }
 
   function whyNoVerdict({ before, after }) {

@@ -10,7 +10,8 @@ const Styles = (() => {
     return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
   }
 
-  // Gives each trace the numbers of its `colour` and its `dash`. When the colours run out, other dashes follow.
+  // Gives each trace the numbers of its `colour` and its `dash`.
+  // When the colours run out, other dashes follow.
   function assign(traces) {
     const distinct = (key) => [...new Set(traces.map((trace) => trace[key]))];
     const isByCase = distinct("case").length > 1 && distinct("line").length <= DASHES.length;

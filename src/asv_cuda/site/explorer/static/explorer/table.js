@@ -102,7 +102,8 @@ const Table = (() => {
       });
   }
 
-  // Groups by their names, in the order of their tables. Each has a `title`, and may have a `tone` and `isFolded`.
+  // Groups by their names, in the order of their tables.
+  // Each has a `title`, and may have a `tone` and `isFolded`.
   // One with a `way`, "worse" or "better", has its cases' word for that in place of the {}, such as "More".
   function groups(listed) {
     return Object.fromEntries(
