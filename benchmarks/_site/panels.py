@@ -10,8 +10,8 @@ from asv_cuda.site.blocks import Latest, Panel, Table
 from asv_cuda.site.charts import Chart
 
 HEADLINES = {
-    "whole_kernels.Ours.track_time(argmax, full)": "A kernel of argmaxes",
-    "whole_kernels.Ours.track_time(top_8_of_256, full)": "A kernel for the top 8 of 256",
+    "whole_kernels.Ours.track_time(top_8_of_256_bf16, full)": "A kernel for the top 8 of 256 in BF16",
+    "whole_kernels.Ours.track_time(sigmoid_router, full)": "A router with groups",
     "warp_reduce.WarpReduce.track_throughput(min, F32, tuned)": "Warp minimum of F32, throughput",
     "warp_reduce.WarpReduce.track_throughput(sum, I64, tuned)": "Warp sum of I64, throughput",
     "launch.Overhead.track_enqueue_ratio(bound, 3)": "BoundKernel's enqueue with 3 arguments, against C",
@@ -28,7 +28,7 @@ UNITS = {
 }
 _PATHS = "native", "bound", "rawkernel", "fresh"
 _GAINS = "CUB's time over ours, on a log scale. Above 1× ours is faster."
-_LOADS = {"full": "With the GPU full", "few": "With a few blocks"}
+_LOADS = {"full": "With the GPU full", "few": "With a few rows"}
 _STAGES = {
     "enqueue": ("launch.Launch.track_enqueue", "0"),
     "async": ("launch.Async.track_async", "0"),
