@@ -21,7 +21,8 @@ namespace detail {
 // ---- One word: the first warp does it all --------------------------------------------------------
 //
 // A warp that only stores its values issues one instruction, where one that reduced them first would add
-// shuffles, which compete with shared memory, or a redux, which competes with the barriers.
+// shuffles, which compete with shared memory, or a redux, which competes with the barriers. On a full Hopper
+// those ways, one barrier with two buffers, and atomics all took longer.
 
 template <class Word> struct alignas(16) Four {
   Word a, b, c, d;

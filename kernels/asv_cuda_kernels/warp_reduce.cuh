@@ -375,7 +375,8 @@ template <class Op, int Width, class T> ASV_CUDA_INLINE T extreme_of_float(T val
 // and hands lane i the sums of groups 2 * (i % 4) and 2 * (i % 4) + 1. Any four neighbours then hold all
 // eight, so a second mma gives every lane the total.
 //
-// A float stays with shuffles: docs/warp-reduce.md lists what was tried.
+// A float stays with shuffles. On Hopper, fixed point with a redux took 1.2 times as long, and an f64 mma 1.25 times.
+// Parts in tf32 are truncated, which breaks the error bound.
 
 template <class T> ASV_CUDA_INLINE T full_warp_sum(T value) { return by_shuffles<Sum, 32>(value); }
 
