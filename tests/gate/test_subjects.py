@@ -7,6 +7,8 @@ import pytest
 from projects import REPORTER, Project
 
 VALUES = "--run", "sh report.sh cat time", "--values", "out.json"
+REPORT_LOSS = """printf '[{"name": "loss", "unit": "nats", "value": %s}]' $(cat time) > out.json"""
+LOSS = "--run", REPORT_LOSS, "--values", "out.json:lower"
 
 
 def state(project):
@@ -84,25 +86,25 @@ def history(project, times):
     return commits
 
 
-def bisect(project, good, status):
+def bisect(project, good, status, values=VALUES):
     return project.gate(
-        "--build", "grep -v broken time", *VALUES, command="bisect", sides=[good], status=status
+        "--build", "grep -v broken time", *values, command="bisect", sides=[good], status=status
     )
 
 
 @pytest.mark.parametrize(
-    ("times", "steps", "said"),
+    ("times", "values", "steps", "said"),
     [
-        ([10, "broken", "broken", 10, 20, 20], [[4]], "The first slow commit is"),
-        ([10, "broken", 20], [[1, 2]], "which could not be measured"),
-        ([12, 12, 15, 15], [[0], [2]], "came in 2 steps"),
-        ([10.3, 10.6], [[0, 1]], "built up in several steps"),
+        ([10, "broken", "broken", 10, 20, 20], VALUES, [[4]], "The first slow commit is"),
+        ([10, "broken", 20], VALUES, [[1, 2]], "which could not be measured"),
+        ([12, 12, 15, 15], LOSS, [[0], [2]], "The regression came in 2 steps"),
+        ([10.3, 10.6], VALUES, [[0, 1]], "The slowdown built up in several steps"),
     ],
 )
-def test_bisect_names_each_step(timed, times, steps, said):
+def test_bisect_names_each_step(timed, times, values, steps, said):
     good, commits = timed.git("rev-parse", "HEAD"), history(timed, times)
     timed.write("time", "an edit of the user's")
-    before, report = state(timed), bisect(timed, good, 1)
+    before, report = state(timed), bisect(timed, good, 1, values)
     assert [
         [commits.index(commit) for commit in step["commits"]] for step in report["bisect"]["steps"]
     ] == steps

@@ -10,6 +10,7 @@ from .. import git
 from ..errors import ForeignCode, MachineFault
 from ..judge import limits
 from ..model import Case, Finding, Judgement, Status, Verdict
+from ..report.findings import word
 from ..report.report import Report
 from ..subjects.recipe import Recipe
 from ..subjects.subject import Subject
@@ -80,7 +81,7 @@ class Bisection:
                 self._skipped[commits[middle]] = [
                     *causes,
                     *report.judgement.inconclusive,
-                    "It lacks the slower cases.",
+                    "It lacks the cases that got worse.",
                 ][0]
             elif any(map(_seems_slower, findings)):
                 slow = middle
@@ -129,8 +130,12 @@ class Bisection:
 
     def _notes(self, steps: list[_Step]) -> list[str]:
         notes = [f"{commit[:8]} was skipped. {why.splitlines()[0]}" for commit, why in self._skipped.items()]
+        is_speed = all(word(Finding(case, Status.SLOWER)) == "slower" for case in self._cases)
+        slow, slower, slowdown = (
+            ("slow", "slower", "slowdown") if is_speed else ("bad", "worse", "regression")
+        )
         if len(steps) > 1:
-            notes.append(f"The slowdown came in {len(steps)} steps. This is the report of the first.")
+            notes.append(f"The {slowdown} came in {len(steps)} steps. This is the report of the first.")
         for number, step in enumerate(steps):
             head = Subject.at(self._repository, step.suspects[-1])
             changes = [
@@ -139,11 +144,13 @@ class Bisection:
             size = f" ({max(changes, key=abs):+.1%})" if changes else ""
             if step.is_gradual:
                 commits = count(len(step.suspects), "commit")
-                what = f"The slowdown built up in several steps, each within the limit, over {commits} up to"
+                what = (
+                    f"The {slowdown} built up in several steps, each within the limit, over {commits} up to"
+                )
             elif skipped := [commit[:8] for commit in step.suspects[:-1]]:
-                what = f"The slow commit is {some(skipped)}, which could not be measured, or"
+                what = f"The {slow} commit is {some(skipped)}, which could not be measured, or"
             else:
-                what = "It got slower again at" if number else "The first slow commit is"
+                what = f"It got {slower} again at" if number else f"The first {slow} commit is"
             notes.append(f"{what} {head.name}{size}: {head.title}")
         return notes
 
@@ -158,10 +165,10 @@ def _seems_slower(finding: Finding) -> bool:
 
 def _without_culprit(report: Report) -> Report:
     if report.judgement.verdict is Verdict.PASS:
-        return replace(report, conclusions=["Nothing is slower, so there is no commit to look for."])
+        return replace(report, conclusions=["Nothing is slower or worse, so there is no commit to look for."])
     findings = [
         replace(finding, verdict=Verdict.NONE) if finding.verdict is Verdict.FAIL else finding
         for finding in report.judgement.findings
     ]
-    doubts = [*report.judgement.inconclusive, "Nothing is surely slower, so no commit was looked for."]
+    doubts = [*report.judgement.inconclusive, "Nothing is surely worse, so no commit was looked for."]
     return replace(report, judgement=Judgement(findings, doubts), explanations=[])
