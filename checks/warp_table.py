@@ -1,4 +1,6 @@
-"""Print the warp-reduce table of docs/figures.md from a Hopper result of today's kernels. Needs no GPU.
+"""Print the warp-reduce table, of which docs/figures.md has some rows, from a Hopper result.
+
+The result must be of today's kernels. It needs no GPU.
 
 python -m checks.warp_table RESULT.json [SMS]
 """

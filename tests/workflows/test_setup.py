@@ -104,7 +104,7 @@ def test_the_main_branch_is_built_only_where_a_gate_would_build_it(configuration
 
 
 def test_the_time_limits_leave_room_for_all_that_the_manual_allows():
-    manual = (ROOT / "docs/program-options.md").read_text()
+    manual = (ROOT / "docs/programs.md").read_text()
     assert (builds._DEADLINE, "two hours" in manual, f"({TIMEOUT:g} s)" in manual) == (7200, True, True)
     build, one_run = builds._DEADLINE / 60, TIMEOUT / 60
     # Both sides are built twice if the branch fails once. So too with the warm-up and the first round.

@@ -1,4 +1,8 @@
-"""Count what a few launches do, with Nsight Compute."""
+"""Count what a few launches do, with Nsight Compute.
+
+Nothing is counted if several processes use the GPU, or for the kernels that a kernel launches. Only Hopper's
+counters have been read on hardware.
+"""
 
 import csv
 import os

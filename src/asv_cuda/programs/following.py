@@ -1,4 +1,9 @@
-"""Follow each compiled kernel from the base to the head, through changes of its name and its file."""
+"""Follow each compiled kernel from the base to the head, through changes of its name and its file.
+
+The matches are made in this order: the same signature in the same file; the same signature and code in any
+file; the same signature, or else the overload or instance with the same code or the closest name; the same
+code under any name.
+"""
 
 import functools
 import re

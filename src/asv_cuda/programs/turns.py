@@ -1,4 +1,8 @@
-"""The page of memory through which two live programs take turns. traces/inject/turns.c has the rules."""
+"""The page of memory through which two live programs take turns. traces/inject/turns.c has the rules.
+
+The side that is behind in its work goes next. A turn ends when its GPU work has, and never inside a graph's
+capture. If a program's streams overlap, its turns are longer, and end only where the program itself waits.
+"""
 
 import ctypes
 import enum

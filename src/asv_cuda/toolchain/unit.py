@@ -1,4 +1,8 @@
-"""A translation unit, and its cubin in the cache."""
+"""A translation unit, and its cubin in the cache.
+
+The key has the content of every project file that it includes, the options, the architecture, the compiler's
+version, and the sizes and times of NVIDIA's headers.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Measure one cell of the peer matrix."""
+"""Measure one cell of the peer matrix.
+
+A remote load follows pointers as nvbandwidth does, but in a random order where that has a fixed stride.
+Its loads are at system scope, so the source's L1 cannot serve them.
+"""
 
 import functools
 

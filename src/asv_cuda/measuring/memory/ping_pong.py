@@ -1,4 +1,8 @@
-"""The time for a flag to go one way between two players."""
+"""The time for a flag to go one way between two players.
+
+They pass a rising count through a flag each, as ROCm's iris does, by relaxed accesses at system scope. A GPU
+plays against itself from its first and its last SM, and against a C loop on the host through pinned memory.
+"""
 
 import ctypes
 import statistics

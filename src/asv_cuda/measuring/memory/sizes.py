@@ -1,4 +1,8 @@
-"""The working set that stands for each level of memory, from a GPU's published properties."""
+"""The working set that stands for each level of memory, from a GPU's published properties.
+
+The sizes are tested for cards from Turing to Blackwell, and have run only on Hopper. Only the small Turing
+cards' properties were checked against published specifications.
+"""
 
 LINE = 128
 SMS = 8

@@ -1,4 +1,8 @@
-"""From the activities of many calls to the time of one. This is arithmetic, and needs no GPU."""
+"""From the activities of many calls to the time of one. This is arithmetic, and needs no GPU.
+
+A kernel of a few microseconds can still differ by about 1% between processes. For one that touches a single
+line of memory, the cause is the page that the line lies in.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,8 @@
 """Find an autotuner's trials, by what any tuner does.
 
 It launches several builds of one kernel, each repeatedly, and waits for each as often. Then it goes on
-with one of the fastest, and drops the rest.
+with one of the fastest, and drops the rest. A tuner whose candidates have different names, as cuDNN's does,
+is covered only by the rule for the warm-up.
 """
 
 from collections import Counter, defaultdict
