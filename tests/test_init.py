@@ -53,7 +53,7 @@ def test_a_folder_of_cuda_files_is_measured_commit_by_commit(started):
     ).replace("'", "")
     started.asv("publish")
     page = (started.path / "html/index.html").read_text()
-    assert ("got slower" in page, "warp_scan" in page, "Warp reduce" in page) == (True, True, False)
+    assert ("got worse" in page, "warp_scan" in page, "Warp reduce" in page) == (True, True, False)
     assert set(started.git("status", "--porcelain", "-uall").splitlines()) == {"?? results/benchmarks.json"}
 
 

@@ -198,3 +198,11 @@ def test_init_then_the_gate_judges_each_number_in_its_direction(repository):
     assert len(report["blamed"]) == 5
     assert "is 80 %, and was 90 % (-11%)." in report["output"]
     assert "is 1, and was 0." in report["output"]
+
+
+def test_an_accuracy_has_a_tighter_limit_than_a_speed(tmp_path):
+    report = listed(
+        ("top 1", "%", 91), ("decode", "tokens/s", 5), ("errors", "faults/s", 1), ("step", "ms", 2)
+    )
+    limits = {case.params[0]: case.series.limit for case in outcomes(tmp_path, report, ":higher")}
+    assert limits == {"'top 1'": 0.005, "'decode'": 0.05, "'errors'": 0.05, "'step'": 0.05}

@@ -14,7 +14,6 @@ from ...units import some
 from . import harnesses, plain
 from .measures import Entry, Measure, Unreadable
 
-LIMIT = 0.05
 _MOST_BYTES = 500e6
 _FORMATS = (
     'Write a list such as [{"name": "decode", "unit": "tokens/s", "value": 1234.5}]. '
@@ -43,7 +42,7 @@ def outcomes(command: Command, path: Path, limit: float | None) -> dict[Case, Ou
             f"run.{command.label}.track_{name}",
             measures[name].unit,
             command.version,
-            LIMIT if limit is None else limit,
+            measures[name].limit if limit is None else limit,
             {"benchmark": list(benchmarks)},
             higher_is_better=bool(measures[name].higher_is_better),
             needs_gpu=None,

@@ -39,6 +39,7 @@ class Measure(NamedTuple):
     """From the file's unit to `unit`."""
     title: str | None = None
     """Its name in the file, where the user gives the direction by that and not by the benchmark's."""
+    limit: float = 0.05
 
 
 class Entry(NamedTuple):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ...model import is_rate
 from .measures import SECONDS, TIME, Entry, Measure, Unreadable, number, of_unit, slug
 
 _BENCHERS_OWN = {
@@ -17,6 +18,8 @@ _BENCHERS_OWN = {
 }
 _DURATION = re.compile(r"(\w+_)?(latency|(compile|compilation|build|run|wall|elapsed)_time)")
 _CENTRES = "value", "typical", "median", "p50", "mean"
+_LIMIT_OF_SCORES = 0.005
+"""For a number of no known kind. A speed's limit would let an accuracy fall from 91 to 87."""
 
 Directions = Mapping[str | None, bool]
 
@@ -27,11 +30,11 @@ def listed(report: list[Any], said: Directions) -> Iterator[Entry]:
             if not isinstance(entry, dict) or key not in entry:
                 raise Unreadable(f'has no "{key}" in its entry {place}.')
         name, unit = (" ".join(str(entry[key]).split()) for key in ("name", "unit"))
-        measure = of_unit(unit)
-        direction = _direction(measure, said, name, unit)
-        if direction not in (None, measure.higher_is_better):  # One unit, such as %, may serve both.
-            measure = measure._replace(name=slug(f"{'score' if direction else 'cost'} {measure.name}"))
-        yield Entry(measure._replace(higher_is_better=direction), name, number(entry["value"], name))
+        measure = _directed(by_unit := of_unit(unit), said, name, unit)
+        if measure.higher_is_better != by_unit.higher_is_better:  # One unit, such as %, may serve both.
+            kind = "score" if measure.higher_is_better else "cost"
+            measure = measure._replace(name=slug(f"{kind} {measure.name}"))
+        yield Entry(measure, name, number(entry["value"], name))
 
 
 def is_benchers(report: Any) -> bool:
@@ -52,7 +55,7 @@ def bencher(report: dict[str, Any], said: Directions) -> Iterator[Entry]:
                 if not (centre := next((key for key in _CENTRES if key in metrics), None)):
                     raise Unreadable(f'has no "value" for the {title!r:.80} of {name!r:.80}.')
                 measure = _bencher_measure(title)
-                measure = measure._replace(higher_is_better=_direction(measure, said, title, measure.name))
+                measure = _directed(measure, said, title, measure.name)
                 yield Entry(measure, name, number(metrics[centre], name))
 
 
@@ -65,6 +68,8 @@ def _bencher_measure(title: str) -> Measure:
     return measure._replace(name=name, title=title)
 
 
-def _direction(measure: Measure, said: Directions, *names: str) -> bool | None:
+def _directed(measure: Measure, said: Directions, *names: str) -> Measure:
+    if measure.higher_is_better is None and not is_rate(measure.unit):
+        measure = measure._replace(limit=_LIMIT_OF_SCORES)
     known = *map(said.get, names), measure.higher_is_better, said.get(None)
-    return next((direction for direction in known if direction is not None), None)
+    return measure._replace(higher_is_better=next((higher for higher in known if higher is not None), None))
