@@ -1,7 +1,6 @@
 """The versions of the libraries that shape a measurement. Run as a module, it prints them as JSON."""
 
 import contextlib
-import importlib.metadata
 import importlib.util
 import json
 import re
@@ -41,6 +40,8 @@ def runtime_headers(environment: Mapping[str, str]) -> str | None:
     """Their version in an environment with these libraries and requirements, or None if it has no NVRTC."""
     if "nvrtc" not in environment:
         return None
+    import importlib.metadata  # Here, since every command of asv's waits for this module to run.
+
     wheel = "nvidia-cuda-runtime" + "-cu12" * (major(environment["nvrtc"]) == 12)
     try:
         return environment.get(wheel) or environment.get(f"pip+{wheel}") or importlib.metadata.version(wheel)
