@@ -1,10 +1,11 @@
 """The headers on every target of whichever NVRTC is installed."""
 
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import asv_cuda_kernels
 from asv_cuda.measuring.chain.formats import FORMATS
-from asv_cuda.toolchain import disassembly, nvrtc, sass
+from asv_cuda.toolchain import disassembly, elf, nvrtc, sass
 from asv_cuda.toolchain.unit import Unit, capability, has_float128
 
 # Every branch that the header takes by target, and the shuffles behind them all.
@@ -54,7 +55,7 @@ def cubin(target):
     return Unit(source, target, (asv_cuda_kernels.INCLUDE_DIR,), AS_IN_PYTORCH).cubin()
 
 
-def check(target, compiled, kernels):
+def check(target, kernels):
     """Compare the SHFL, REDUX and MMA of each sum with the path that the manual gives."""
     number = capability(target)
     for dtype, (has_mma, by_mma, otherwise) in SUMS.items():
@@ -62,8 +63,22 @@ def check(target, compiled, kernels):
         kinds = ("SHFL", "REDUX", "MMA")
         found = tuple(sum(count for name, count in opcodes.items() if name.endswith(kind)) for kind in kinds)
         assert found == (by_mma if number in has_mma else otherwise), (target, dtype, found)
-    has_float_redux = "REDUX.MIN.F32" in disassembly.listing(compiled)
-    assert has_float_redux == (target in ("sm_100a", "sm_100f", "sm_103a", "sm_103f")), target
+
+
+def with_float_redux(cubins, number):
+    """Those of the targets of that capability."""
+    functions = [
+        (target, function.text)
+        for target, path in cubins.items()
+        if capability(target) == number
+        for function in elf.Cubin(path.read_bytes()).functions().values()
+    ]
+    codes = disassembly.disassembled(number, [text for _, text in functions])
+    return {
+        target
+        for (target, _), code in zip(functions, codes, strict=True)
+        if any("REDUX.MIN.F32" in step.opcode + step.modifiers for step in code)
+    }
 
 
 def check_all():
@@ -72,6 +87,8 @@ def check_all():
         # The older ones have only shuffles. The variants of a target share one run of nvdisasm.
         cubins = {target: path for target, path in cubins.items() if capability(target) >= 80}
         sass.summaries(path.read_bytes() for path in cubins.values())
-        codes = map(sass.kernels, cubins.values())
-        list(pool.map(check, cubins, cubins.values(), codes))
+        found = pool.map(functools.partial(with_float_redux, cubins), set(map(capability, cubins)))
+        assert set().union(*found) == cubins.keys() & {"sm_100a", "sm_100f", "sm_103a", "sm_103f"}
+    for target, path in cubins.items():
+        check(target, sass.kernels(path))
     return every_target()

@@ -50,6 +50,7 @@ def test_with_no_driver_each_command_says_so(cli):
         assert "no NVIDIA driver" in cli(command, status=1)
 
 
+@pytest.mark.xdist_group("installed")  # Both compile the same units.
 @pytest.mark.parametrize("how", ["wheel", "git"])
 def test_an_installed_copy_measures_its_own_kernels_with_its_own_suite(tmp_path, how):
     files = ("src", "kernels", "benchmarks", "pyproject.toml", "README.md", "LICENSE")

@@ -11,7 +11,7 @@ from asv_cuda import DeviceFunction
 from asv_cuda.errors import CompileError, WrongResult
 from asv_cuda.measuring.chain import build
 from asv_cuda.measuring.chain.formats import FORMATS
-from asv_cuda.toolchain import host_c, sass
+from asv_cuda.toolchain import catalogue, host_c, sass
 from asv_cuda.toolchain.unit import Unit, capability
 from benchmarks._reductions import DTYPES, IMPLS, OPS, REDUCTIONS, Function, Reduction, why_skipped
 from benchmarks._whole import ways
@@ -70,7 +70,8 @@ def test_ours_hold_the_expected_opcodes_and_do_not_spill(arch):
 
 
 @pytest.mark.parametrize("impl", ["cub", "cg"])
-def test_the_peers_hold_the_expected_opcodes(impl):
+def test_the_peers_hold_the_expected_opcodes(impl, monkeypatch):
+    monkeypatch.setattr(catalogue, "_KERNELS_PER_UNIT", len(REDUCTIONS))  # Each unit parses CCCL for seconds.
     for case in cases(impl, "sm_90"):
         code = Function(case, impl).machine_code("sm_90")
         shuffles, reduxes, products = a_step(code)
@@ -112,9 +113,9 @@ def test_a_function_that_the_compiler_removes_is_refused(tmp_path, body):
 def test_every_probe_compiles_and_each_walk_is_unrolled_whole(arch):
     sources = [*ROOT.glob("src/**/*.cu"), *ROOT.glob("kernels/**/*.cu"), ROOT / "examples/total.cu"]
     folders = (ROOT / "kernels/asv_cuda_kernels",)
-    kernels = {}
-    for path in sources:
-        kernels |= sass.kernels(Unit(f'#include "{path.name}"', arch, (path.parent, *folders)).cubin())
+    cubins = [Unit(f'#include "{path.name}"', arch, (path.parent, *folders)).cubin() for path in sources]
+    sass.summaries(map(Path.read_bytes, cubins))  # In one run of nvdisasm.
+    kernels = {name: code for cubin in cubins for name, code in sass.kernels(cubin).items()}
     assert kernels["follow_cached"].timed["LDG"] == kernels["follow_shared"].timed["LDS"] == 32
     assert not any("CALL" in kernels[name].timed for name in kernels)
     assert {"total", "empty_64", "control_64", "play"} <= set(kernels)

@@ -37,7 +37,7 @@ def mem_it():
     return [0] * (1000 + 1000 * value("count"))
 
 def peakmem_it():
-    b"x" * (300_000_000 * value("count"))
+    b"x" * (50_000_000 * value("count"))
 """
 WATCHED = """
 import os, threading, time

@@ -91,6 +91,9 @@ def test_only_what_costs_time_fails_and_names_are_stable(made):
 
 @needs_nvcc
 def test_a_broken_build_a_lost_architecture_and_a_glob_with_no_kernel_never_pass(made):
+    made.edit("Makefile", "nvcc -c", "nvcc -fatbin -o k.o")  # The host's code would double each build.
+    made.commit()
+    made.git("branch", "--force", "main")
     made.edit("Makefile", "-gencode arch=compute_80,code=sm_80 ", "")
     made.commit()
     assert made.gate(*OPTIONS, status=1)["blamed"] == ["binaries.track_kernels('sm_80')"]

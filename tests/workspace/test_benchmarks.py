@@ -12,18 +12,19 @@ from asv_cuda.workspace import python
 
 BESIDE = """
 import ctypes, json, os, pathlib, runpy, subprocess, sys
-from asv_cuda import DeviceFunction, Kernel, committed, series
+import asv_cuda  # Its other names would bring NumPy into every round.
 
 ROOT = pathlib.Path(os.environ.get("TREE", "").lstrip("=") or pathlib.Path(__file__).resolve().parents[1])
 sys.path.insert(0, str(ROOT))
-exact = series(unit="things", version="1", limit=0, exact=True, needs_gpu=False)
+exact = asv_cuda.series(unit="things", version="1", limit=0, exact=True, needs_gpu=False)
 """
 ROUTES = {
     "imported": "__import__('mine.cost').cost.COST",
     "helper": "__import__('tests.data').data.COST",
     "run_as_a_path": "runpy.run_path(str(ROOT / 'mine/cost.py'))['COST']",
     "tuning": "json.loads((ROOT / 'tuning.json').read_text())",
-    "read_by_c": "ctypes.CDLL(str(committed('out/libcost.so'))).read_number(bytes(ROOT / 'tuning.json'))",
+    "read_by_c": "ctypes.CDLL(str(asv_cuda.committed('out/libcost.so')))"
+    ".read_number(bytes(ROOT / 'tuning.json'))",
     "loaded": "ctypes.CDLL(str(ROOT / 'out/libcost.so')).main()",
     "started": "subprocess.run([ROOT / 'out/cost'], env={}).returncode",
     "walked": "sum(int(open(f'{at}/n').read()) for at, _, files in os.walk(ROOT / 'mine') if 'n' in files)",
@@ -152,8 +153,8 @@ def test_the_installed_package_comes_before_its_source_and_its_cached_build_foll
 
 def test_cuda_files_beside_the_suite_are_the_commits(project, is_mounted):
     compiled = {
-        "source": "Kernel(ROOT / 'src/k.cu', 'k')",
-        "relative": "Kernel(ROOT / 'benchmarks/k.cu', 'k')",
+        "source": "asv_cuda.Kernel(ROOT / 'src/k.cu', 'k')",
+        "relative": "asv_cuda.Kernel(ROOT / 'benchmarks/k.cu', 'k')",
     }
     routes = {name: f"{code}.machine_code('sm_90').opcodes.get('MUFU', 0)" for name, code in compiled.items()}
     project.write("benchmarks/b.py", suite(routes))
