@@ -3,6 +3,7 @@
 import pytest
 
 from asv_cuda.report import findings
+from projects import expect, run
 from traced import blamed, judge, short, statuses
 
 pytestmark = pytest.mark.needs("cc")
@@ -92,6 +93,28 @@ def test_work_that_moves_passes_and_the_report_shows_the_trade(tracer, before, a
     shown = findings.listed(judgement)["Traded for a whole that is no slower"]
     assert {short(finding.case) for finding in shown} == set(traded.split())
     assert "the elapsed time changes by -" in shown[0].note
+
+
+@pytest.mark.needs("nvcc")
+def test_an_edit_to_a_function_is_one_to_each_kernel_that_can_call_it(tracer, tmp_path):
+    (tmp_path / "k.cu").write_text("""
+        __device__ __noinline__ float leaf(float x) { return x * FACTOR; }
+        __device__ __noinline__ float outer(float x) { return leaf(x) + 1; }
+        __device__ __noinline__ float other(float x) { return x - 3; }
+        __device__ float (*table[])(float) = {leaf, other};
+        extern "C" __global__ void direct(float* x) { *x = outer(*x); }
+        extern "C" __global__ void by_pointer(float* x, int i) { *x = table[i](*x); }
+        extern "C" __global__ void bystander(float* x) { *x = other(*x); }""")
+
+    def program(factor, microseconds):
+        expect(run(["nvcc", "-rdc=true", "-cubin", f"-DFACTOR={factor}", "k.cu", "-o", factor], tmp_path), 0)
+        small = (f"launch('{name}', {microseconds}, 1)" for name in ("direct", "by_pointer", "bystander"))
+        return f"load('{tmp_path}/{factor}')\n" + steps(GEMM, *small)
+
+    assert blamed(tracer.judge(program("3", 20), program("5", 21))) == {
+        "kernel(direct)",
+        "kernel(by_pointer)",
+    }
 
 
 def test_a_new_shape_of_a_kernel_is_not_blamed_on_the_old_one(tracer):

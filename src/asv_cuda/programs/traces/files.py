@@ -46,6 +46,7 @@ class Event(enum.IntEnum):
     RANGE_END = 5
     CODE = 6
     VARIABLE = 7
+    CALLEE = 8
 
 
 class Process:

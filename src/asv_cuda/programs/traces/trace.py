@@ -146,12 +146,11 @@ class Trace:
 
     def _listed(self, lines: list[list[str]], events: Array) -> list[Variant]:
         """Those of a process's log, as it numbers them. Their code is added to `code`."""
-        digests, variants = defaultdict(set), []
-        for _, _, name_digest, code_digest in events[events["kind"] == Event.CODE].tolist():
-            digests[name_digest].add(code_digest)
+        digests, callees, variants = _by_key(events, Event.CODE), _by_key(events, Event.CALLEE), []
         for *texts, name in lines:
             *shape, shared_bytes, registers, size, name_digest = map(int, texts)
-            self.code[name] = self.code.get(name, frozenset()).union(digests[name_digest])
+            codes = _with_callees(name_digest, digests, callees)
+            self.code[name] = self.code.get(name, frozenset()) | codes
             variants.append(Variant(name, tuple(shape[:3]), tuple(shape[3:]), shared_bytes, registers, size))
         return variants
 
@@ -189,6 +188,24 @@ class Trace:
             is_first[firsts[place]] = (kernel := (variant.name, variant.registers, handle)) not in loaded
             loaded.add(kernel)
         return numbers[np.searchsorted(distinct, keys)], is_first
+
+
+def _by_key(events: Array, kind: Event) -> dict[int, set[int]]:
+    values = defaultdict(set)
+    for _, _, key, value in events[events["kind"] == kind].tolist():
+        values[key].add(value)
+    return values
+
+
+def _with_callees(kernel: int, digests: dict[int, set[int]], callees: dict[int, set[int]]) -> set[int]:
+    """A digest for each kernel of that name, which covers the code of every function that it can reach."""
+    reached, pending = set[int](), [kernel]
+    while pending:
+        found = callees[pending.pop()] - reached
+        reached |= found
+        pending += found
+    called = sum(code for function in reached for code in digests[function])
+    return {code + called for code in digests[kernel]}
 
 
 def _in_order(parts: "tuple[Array, ...] | list[Array]", key: str) -> Array:

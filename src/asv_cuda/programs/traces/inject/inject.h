@@ -63,6 +63,7 @@ enum {
   EVENT_RANGE_END = 5,    // the range's id
   EVENT_CODE = 6,         // the digests of a kernel's name and of its machine code
   EVENT_VARIABLE = 7,     // as an allocation, for a variable that a module brings
+  EVENT_CALLEE = 8,       // the digests of a function's name, and of the name of one that it may call
 };
 
 // files.c
