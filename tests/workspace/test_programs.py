@@ -91,6 +91,20 @@ def test_an_environment_in_the_tree_is_used_and_a_program_that_was_built_there_i
     assert FOREIGN in timed.gate(*timing(f"{timed.path}/built time"), status=2)["output"]
 
 
+def test_a_new_file_among_tracked_ones_of_its_kind_is_the_working_trees_alone(timed, is_mounted):
+    timed.write("tuned/a100.json", "")
+    timed.commit()
+    timed.write("tuned/h100.json", "0")
+    timed.write("tuned/input.txt", "1")
+
+    def gate(files, status):
+        options = timing(f"""sh -c 'cd "$PROJECT"/tuned; cat {files}'""")
+        return timed.gate(*options, sides=["main"], status=status, env={"PROJECT": str(timed.path)})
+
+    assert changes(gate("input.txt *.json", 1)) == [(1, 10)]
+    assert "have git ignore it" in gate("input.txt h100.json", 2)["output"]
+
+
 def test_untracked_data_that_is_named_from_the_root_gets_its_path(timed):
     slow_down(timed)
     timed.write("input", "7")

@@ -16,8 +16,8 @@ _MOST_SOURCES = 2000
 """So is an untracked folder of more files."""
 _DEADLINE = 1800
 
-new_code: dict[Path, list[str]] = {}
-"""The untracked code in each repository's snapshot. Unlike untracked data, no other commit may see it."""
+own_files: dict[Path, list[str]] = {}
+"""The new files that are part of each repository's change. Only they are hidden from other commits."""
 
 
 def working_tree(repository: Path) -> Subject:
@@ -25,9 +25,18 @@ def working_tree(repository: Path) -> Subject:
     if commit == head:
         return Subject.at(repository, head, "HEAD")
     added = git.paths(repository, "diff", "--name-only", "--no-renames", "--diff-filter=A", head, commit)
-    new_code[repository.resolve()] = [name for name in added if name.endswith(SOURCES)]
+    kinds = set(map(_kind, git.paths(repository, "ls-tree", "-r", "--name-only", head))) - {None}
+    own_files[repository.resolve()] = [
+        name for name in added if name.endswith(SOURCES) or _kind(name) in kinds
+    ]
     title = f"uncommitted edits to {head[:8]}"
     return Subject("the working tree", title, repository.resolve(), commit, is_uncommitted=True)
+
+
+def _kind(name: str) -> tuple[Path, str] | None:
+    """Files of one kind belong together, as a library's tuning tables do. The root holds all sorts."""
+    path = Path(name)
+    return (path.parent, path.suffix) if path.parent.name and path.suffix else None
 
 
 def has_edits(repository: Path) -> bool:

@@ -28,7 +28,9 @@ _MOST_MOUNTS, _LARGEST_COPY = 5000, 1e6
 
 @functools.cache
 def tracked(tree: Path) -> frozenset[str]:
-    return frozenset([*git.paths(tree, "ls-files", "--recurse-submodules"), *snapshot.new_code.get(tree, ())])
+    return frozenset(
+        [*git.paths(tree, "ls-files", "--recurse-submodules"), *snapshot.own_files.get(tree, ())]
+    )
 
 
 @functools.cache
@@ -112,6 +114,11 @@ class View:
         if is_in(path, self.tree) and not self.shows_users(path[len(str(self.tree)) + 1 :]):
             return str(self._checkout) + path[len(str(self.tree)) :]
         return path
+
+    def name_of(self, path: str) -> str | None:
+        """The path in the repository of a file in the checkout or in this view. None for any other."""
+        roots = (root for root in (self._checkout, self._folder) if is_in(path, root))
+        return next((os.path.relpath(path, root) for root in roots), None)
 
     def shows_users(self, name: str) -> bool:
         """Whether that path in the repository leads to the user's own file."""

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from .. import processes
 from ..errors import MachineFault, ProgramFailure
 from ..processes import Child, excerpt
+from ..subjects import snapshot
 from ..toolchain import cache
 from .audit import Audit
 from .inputs import Inputs
@@ -200,12 +201,15 @@ class Workspace:
 
     def _hints(self, accesses: Sequence[Access]) -> list[str]:
         """About a file that it looked for in the checkout, and that only the working tree has."""
-        for access in reversed(accesses):
-            if self.view and access.kind == READ and not access.stamp and is_in(access.path, self.root):
-                name = os.path.relpath(access.path, self.root)
-                is_data = "__pycache__" not in name and name not in tracked(self.view.tree)
-                if is_data and (path := self.view.tree / name).is_file():
-                    return [f"git does not track {name}. If it is input data, name it as {path}."]
+        if not (view := self.view):
+            return []
+        missed = (access.path for access in reversed(accesses) if access.kind == READ and not access.stamp)
+        for name in filter(None, map(view.name_of, missed)):
+            if name in snapshot.own_files.get(view.tree, ()):
+                return [f"{name} is new, so the base lacks it. If it is input data, have git ignore it."]
+            is_data = "__pycache__" not in name and name not in tracked(view.tree)
+            if is_data and (path := view.tree / name).is_file():
+                return [f"git does not track {name}. If it is input data, name it as {path}."]
         return []
 
 
