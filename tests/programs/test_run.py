@@ -122,6 +122,24 @@ def test_a_saved_recipe_serves_history_and_cannot_be_loosened_unseen(repository,
 
 
 @pytest.mark.needs("nvcc")
+def test_history_follows_the_newest_kernels_of_each_branch_in_any_order(repository, pretend_gpu, tmp_path):
+    write(repository, "launch('old', 5)")
+    repository.cli("init", *RUN)
+    repository.edit("asv.conf.json", '"HEAD"', '"main", "pr-branch"')
+    commits = [repository.commit()]
+    write(repository, "launch('on_main', 6)")
+    commits.append(repository.commit())
+    write(repository.branch(), "launch('on_branch', 7)")
+    commits.append(repository.commit())
+    (tmp_path / "commits").write_text("\n".join(commits))
+    repository.asv("run", f"HASHFILE:{tmp_path}/commits", "-a", "rounds=1", env=pretend_gpu)
+    name = "run.train.track_kernel"
+    (kernels,) = json.loads((repository.path / "results/benchmarks.json").read_text())[name]["params"]
+    newest = zip(commits[1:], ["'on_main'", "'on_branch'"], strict=True)
+    times = [repository.result(commit, name)[kernels.index(kernel)] for commit, kernel in newest]
+    assert times == pytest.approx([6e-6, 7e-6], rel=1e-3)
+
+
 def test_an_installed_library_never_stands_in_for_the_commits_own(repository, pretend_gpu, tmp_path):
     repository.write("mine.cu", '__global__ void k() {}\nextern "C" int cost() { return 10; }')
     write(repository, "import ctypes; launch('a', ctypes.CDLL('libmine.so').cost())")

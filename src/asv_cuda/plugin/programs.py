@@ -5,7 +5,7 @@ import dataclasses
 import importlib.util
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -83,7 +83,19 @@ def _sources_at(commit: str | None) -> Iterator[list["ProgramSource"]]:
         yield sources.of([(recipe, workspace)], stack, gpu=gpus.measured())[0]
 
 
-def _discover(commits: list[str | None]) -> list[Series]:
+def _candidates(repo: Any, branches: Sequence[str], commits: Sequence[str]) -> list[list[str]]:
+    """For each branch with some of `commits`, where to look for kernels, in order.
+
+    The newest commit comes first, since only a kernel that it still has can be an open event.
+    """
+    chosen = set(commits)
+    logs = [repo.get_branch_commits(branch) for branch in branches] if any(commits) else []
+    starts = {newest: log[0] for log in logs if (newest := next(filter(chosen.__contains__, log), None))}
+    pairs = [*starts.items()] or [(*commits[:1], repo.get_hash_from_name(branches[0]))]
+    return [list(dict.fromkeys([*pair, *commits])) for pair in pairs]
+
+
+def _discover(commits: Sequence[str | None]) -> list[Series]:
     failures = []
     for commit in commits[:_TRIES]:
         log.info(f"Building {commit[:8] if commit else 'the working tree'}, to find its kernels")
@@ -110,8 +122,8 @@ def _series_of(outcomes: Sequence[tuple[Case, Outcome]]) -> list[Series]:
     return [dataclasses.replace(series, limits=limits[name]) for name, series in found.items()]
 
 
-def _with_stored(entries: list[dict[str, Any]], conf: Any, recipe: Recipe) -> list[dict[str, Any]]:
-    """Keep the cases that other commits or other GPUs have had, or their history would leave the site."""
+def _stored(conf: Any, recipe: Recipe) -> Iterator[dict[str, Any]]:
+    """With the cases that other commits or other GPUs have had, whose history must stay on the site."""
     from ..programs.traced_series import TracedSeries
 
     path = Path(Benchmarks.get_benchmark_file_path(conf.results_dir))
@@ -120,16 +132,19 @@ def _with_stored(entries: list[dict[str, Any]], conf: Any, recipe: Recipe) -> li
         f"run.{command.label}.": command.version if command.values else TracedSeries(command).version
         for command in recipe.commands
     }
-    found = {entry["name"]: entry for entry in entries}
     for name, old in stored.items():
         is_current = versions.get(name.rpartition("track_")[0]) == old.get("version") or (
             name.startswith("binaries.") and recipe.binaries
         )
-        if (
-            old.get("is_read")
-            and is_current
-            and (new := found.setdefault(name, old))["version"] == old["version"]
-        ):
+        if old.get("is_read") and is_current:
+            yield old
+
+
+def _joined(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The first entry of each name, with the cases of the others that have its version."""
+    found: dict[str, dict[str, Any]] = {}
+    for old in entries:
+        if (new := found.setdefault(old["name"], old))["version"] == old["version"]:
             new["params"] = [
                 list(dict.fromkeys(a + b)) for a, b in zip(old["params"], new["params"], strict=True)
             ]
@@ -157,8 +172,8 @@ def apply() -> None:
             return found
         if not gpus.measured() and not all(command.values for command in recipe.commands):
             log.warning(f"No program is timed: {driver.ABSENT}.")
-        tip = repo.get_hash_from_name(conf.branches[0])
-        series = _discover(list(dict.fromkeys([*commits[:1], tip, *commits])))
-        return [*found, *_with_stored([entry_of(each, ROUNDS) for each in series], conf, recipe)]
+        listed = map(_discover, _candidates(repo, conf.branches, commits))
+        entries = [entry_of(series, ROUNDS) for own in listed for series in own]
+        return [*found, *_joined([*entries, *_stored(conf, recipe)])]
 
     Benchmarks._disc_benchmarks = staticmethod(discover)
