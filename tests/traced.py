@@ -1,12 +1,16 @@
 """Trace made-up programs, and judge two of them as the gate would, with one run for all the rounds."""
 
 import itertools
+import math
 import sys
 import time
 
+import made_up
+from asv_cuda.asv_bridge.benchmarks import entry_of, series_of
 from asv_cuda.judge import trailers
 from asv_cuda.judge.verdict import Judge
 from asv_cuda.model import Pair, Record
+from asv_cuda.plugin import programs
 from asv_cuda.programs import traced_cases
 from asv_cuda.programs.traced_series import TracedSeries
 from asv_cuda.programs.traces import injection
@@ -65,6 +69,30 @@ def judge(old, new, *accepted):
         [SERIES] * 2, [old, new], lambda case: bool(trailers.reason_for(case, accepting)), in_turns=True
     )
     return judge_readings(readings, accepting)
+
+
+def open_in_history(old, new, folder, *, is_backfilled):
+    """The cases of the open events, where half of a history's commits have each profile.
+
+    A history that `is_backfilled` was recorded afterwards, so it lists only the kernels of `new`.
+    """
+    old.startup = new.startup = 100
+    readings = [
+        traced_cases.of_round([SERIES], [own], lambda _: False, in_turns=False)[0][0] for own in (old, new)
+    ]
+    listed = readings[1:] if is_backfilled else readings
+    entries = programs._joined(
+        entry_of(series, 3) for own in listed for series in programs._series_of(own.items())
+    )
+    results = made_up.Folder(folder, *entries)
+    for place, commit in enumerate(made_up.hashes(12)):
+        numbers = {case: value.number for case, value in readings[place // 6].items()}
+        values = {
+            entry["name"]: [numbers.get(case, math.nan) for case in series_of(entry).cases]
+            for entry in entries
+        }
+        results.add(commit, values)
+    return {short(change.case) for event in made_up.report(results, 12).events for change in event.open}
 
 
 def judge_readings(readings, accepting):

@@ -4,7 +4,7 @@ import pytest
 
 from asv_cuda.report import findings
 from projects import expect, run
-from traced import blamed, judge, short, statuses
+from traced import blamed, judge, open_in_history, short, statuses
 
 pytestmark = pytest.mark.needs("cc")
 
@@ -38,6 +38,12 @@ TINY = "launch('tiny', 2, 50, after=8, code=1)"
         pytest.param(
             LAYER, steps(GEMM, SLOW_NORM).replace("40)", "20)"), "kernel(norm<float>)", id="fewer steps"
         ),
+        pytest.param(
+            steps(GEMM, NORM, "launch('tiny', 1, 1)"),
+            steps(GEMM.replace("400", "392"), SLOW_NORM),
+            "kernel(norm<float>)",
+            id="too little work went",
+        ),
         pytest.param(LAYER, steps("launch('fused', 440, 1)"), "total", id="a slower fusion"),
         pytest.param(
             steps(TINY),
@@ -54,8 +60,12 @@ TINY = "launch('tiny', 2, 50, after=8, code=1)"
         ),
     ],
 )
-def test_only_what_cost_time_is_blamed(tracer, before, after, expected):
-    assert blamed(tracer.judge(before, after)) == set(expected.split())
+def test_only_what_cost_time_is_blamed(tracer, tmp_path, before, after, expected):
+    profiles = tracer.profile(before), tracer.profile(after)
+    assert blamed(tracer.judge(*profiles)) == set(expected.split())
+    for is_backfilled in (False, True):  # In history, the host alone blames no commit.
+        found = open_in_history(*profiles, tmp_path / str(is_backfilled), is_backfilled=is_backfilled)
+        assert found >= set(expected.split()) - {"elapsed"}
 
 
 @pytest.mark.parametrize(
@@ -93,6 +103,28 @@ def test_work_that_moves_passes_and_the_report_shows_the_trade(tracer, before, a
     shown = findings.listed(judgement)["Traded for a whole that is no slower"]
     assert {short(finding.case) for finding in shown} == set(traded.split())
     assert "the elapsed time changes by -" in shown[0].note
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        pytest.param(LAYER, steps(GEMM.replace("400", "410")), id="fused"),
+        pytest.param(steps(NORM, "launch('a', 6, 16)"), steps(NORM, "launch('a', 18, 4)"), id="batched"),
+        pytest.param(steps(TINY), steps("launch('tiny', 2.2, 50, graph=1)"), id="in a graph"),
+        pytest.param(
+            steps(GEMM, "wait(); idle(300)"), steps(GEMM, "launch('top', 50, 1)"), id="off the host"
+        ),
+        pytest.param(
+            steps(GEMM, "launch('b', 200, 1)"),
+            steps(GEMM, "launch('b', 260, 1, after=-200, stream=8)"),
+            id="overlapped",
+        ),
+    ],
+)
+def test_work_that_moves_is_no_open_event_in_history(tracer, tmp_path, before, after):
+    profiles = tracer.profile(before), tracer.profile(after)
+    for is_backfilled in (False, True):
+        assert not open_in_history(*profiles, tmp_path / str(is_backfilled), is_backfilled=is_backfilled)
 
 
 @pytest.mark.needs("nvcc")

@@ -13,7 +13,8 @@ from .traces.trace import Variant
 Works = Mapping[Variant, Work]
 _OTHER_MODE = 0.25
 """A kernel has moved into or out of a graph, or an overlap, if this share of its launches has."""
-_SAME_SCALE = 1.1
+SAME_SCALE = 1.1
+"""Kernels whose launches change by factors within this of each other have only more or fewer steps."""
 
 
 class Shape(NamedTuple):
@@ -115,7 +116,7 @@ class Matcher:
             (Work.sum(old.values()), Work.sum(new.values())),
             all(shape.is_unchanged for shape in shapes),
             bool(moved),
-            bool(moved) and is_alike and max(scales) <= _SAME_SCALE * min(scales),
+            bool(moved) and is_alike and max(scales) <= SAME_SCALE * min(scales),
             sum(shape.freed for shape in moved),
             abs(
                 sum(

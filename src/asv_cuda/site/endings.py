@@ -51,7 +51,7 @@ def _later_levels(entry: Found, line: Line, theirs: Sequence[Found]) -> Iterator
     """What another line says that the case has come to, after the last value that the change rests on."""
     change = entry.change
     for _, other, last in theirs:
-        is_same = other.is_worse and _overlap(change, other) and last > entry.last
+        is_same = other.is_worse and change.overlaps(other) and last > entry.last
         if is_same and other.undone and other.undone.depth > entry.last:
             yield other.undone, change.before
     if line.hardware != change.line.hardware or change.case.name not in line.series:
@@ -98,7 +98,7 @@ def _by_sections(found: Sequence[Found], history: History) -> list[Found]:
 
     def settled(change: Change) -> Change:
         series = change.case.series
-        own = [part for part in sections.get((change.line, series.owner), ()) if _overlap(change, part)]
+        own = [part for part in sections.get((change.line, series.owner), ()) if change.overlaps(part)]
         ends = [part.undone for part in own if part.undone]
         if change.undone or not change.is_worse or not own or len(ends) < len(own):
             return change
@@ -109,10 +109,6 @@ def _by_sections(found: Sequence[Found], history: History) -> list[Found]:
         return change
 
     return [entry._replace(change=settled(entry.change)) for entry in found]
-
-
-def _overlap(one: Change, other: Change) -> bool:
-    return one.good.depth < other.bad.depth and other.good.depth < one.bad.depth
 
 
 def _is_worse(change: Change, before: float, after: float, limit: float) -> bool:

@@ -89,6 +89,10 @@ class Change:
     def is_open(self) -> bool:
         return self.is_worse and not self.accepted and not self.undone
 
+    def overlaps(self, other: "Change") -> bool:
+        """Whether one commit may have caused both."""
+        return self.good.depth < other.bad.depth and other.good.depth < self.bad.depth
+
 
 class Found(NamedTuple):
     kind: Kind

@@ -4,7 +4,7 @@ Its commits are measured one after another, and the host's speed drifts by more 
 a time that moves with the host is a commit's doing only if values that do not can account for it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -51,14 +51,28 @@ class Program:
         return f"{self.owner}.track_{measure}"
 
     def case(self, measure: Measure | Count, params: tuple[str, ...] = ()) -> Case | None:
-        cases = self._suite[self.name(measure)].cases if self.name(measure) in self.line.series else ()
-        return next((case for case in cases if case.params == params), None)
+        return next((case for case in self._cases(measure) if case.params == params), None)
 
     def values(self, measure: Measure | Count, params: tuple[str, ...] = ()) -> NDArray[np.float64]:
         """By commit, with NaN where there is none."""
         if not (case := self.case(measure, params)):
             return np.full(len(self.line.commits), np.nan)
         return self.line.series[case.name].values[:, case.index]
+
+    def gated_kernels(self) -> list[Case]:
+        return [case for case in self._cases(Measure.KERNEL) if case.is_gated]
+
+    def by_kernel(self, measure: Measure, places: Sequence[int]) -> NDArray[np.float64]:
+        """As [gated kernel, commit], for the commits at those places, with zero where there is no value."""
+        kernels, cases = self.gated_kernels(), {case.params: case for case in self._cases(measure)}
+        found = np.zeros((len(kernels), len(places)))
+        for row, kernel in zip(found, kernels, strict=True):
+            if case := cases.get(kernel.params):
+                row[:] = self.line.series[case.name].values[places, case.index]
+        return np.nan_to_num(found)
+
+    def _cases(self, measure: Measure | Count) -> Sequence[Case]:
+        return self._suite[self.name(measure)].cases if self.name(measure) in self.line.series else ()
 
     def test_sets(self) -> NDArray[np.intp]:
         """A number for each commit, which rises where tests came or went. The whole is then other work."""

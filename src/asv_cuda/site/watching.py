@@ -8,7 +8,7 @@ import numpy as np
 from ..judge import changes
 from ..judge.changes import Column, Doubt, Kind, Shift
 from ..model import Case
-from . import endings, programs
+from . import endings, programs, trades
 from .accepting import Accepting
 from .events import Change, Found
 from .history import History, Line
@@ -40,7 +40,7 @@ def watched(history: History, line: Line, rule: Rule) -> Iterator[tuple[Case, fl
 
 def find(history: History, rule: Rule, accepting: Accepting) -> list[Found]:
     found = [each for line in history.lines for each in _of_line(history, line, rule, accepting)]
-    return endings.settle(found, history)
+    return endings.settle(trades.excuse(found, history), history)
 
 
 def _test_sets(history: History, line: Line, case: Case) -> np.ndarray | None:
