@@ -120,6 +120,7 @@ def test_a_changed_unit_starts_a_new_line(toy, tmp_path, names_units):
     if not names_units:
         (path,) = toy.result_files()
         path.write_text(json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != "units"}))
+    provenance = json.loads(toy.result_files()[0].with_suffix(".provenance").read_text())
     shutil.copytree(toy.path / "results", tmp_path / "old")
     toy.edit("benchmarks/toy.py", '"things"', '"millithings"')
     toy.edit("benchmarks/toy.py", 'value("count")', '1000 * value("count")')
@@ -142,3 +143,5 @@ def test_a_changed_unit_starts_a_new_line(toy, tmp_path, names_units):
     assert published() == [1000, 1000]
     (former,) = toy.path.glob(f"html/graphs/**/{COUNT} ?in things?.json")
     assert [value for _, value in json.loads(former.read_text())] == [1]
+    (path,) = toy.path.glob(f"results/*/{older[:8]}-*.json")
+    assert [row["runs"] for row in json.loads(path.read_text())["superseded"]] == [provenance["runs"]]

@@ -133,7 +133,7 @@ def test_values_that_todays_suite_has_no_place_for_are_lines_of_their_own(slowed
 def test_no_value_is_lost_to_a_later_measurement_or_a_merge(tmp_path):
     def measured(name, version, values, at):
         folder = Folder(tmp_path / name, benchmark("a", {"n": list(values)}, version=version))
-        return folder, folder.add(made_up.hashes(1)[0], {"a": list(values.values())}, at=at)
+        return folder, folder.add(made_up.hashes(1)[0], {"a": list(values.values())}, at=at, node=name)
 
     first, _ = measured("first", "1", {"x": 1.0}, 1)
     _, earlier = measured("second", "2", {"x": 2.0, "y": 3.0}, 2)
@@ -150,6 +150,8 @@ def test_no_value_is_lost_to_a_later_measurement_or_a_merge(tmp_path):
             "a [removed cases]": 3,
             "a [version 1]": 1,
         }
+        assert sorted(line.nodes.values()) == ["first", "third"]
+        assert 0 != line.series["a [version 1]"].nodes[0, 0] != line.series["a"].nodes[0, 0]
 
 
 def test_a_stored_result_opens_under_parameters_that_have_since_changed(slowed):

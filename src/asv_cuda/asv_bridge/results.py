@@ -5,8 +5,8 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,8 @@ class Row:
     _columns: _Content
     unit: str | None
     """None if an older release wrote it. It is then the unit that benchmarks.json gives."""
+    runs: Sequence[_Content] = ()
+    """Its provenance, which the result's own file holds only for a superseded row."""
 
     @property
     def version(self) -> str | None:
@@ -78,7 +80,7 @@ class Row:
         """With no value in any other place."""
         values = self._columns.get("result") or ()
         kept = [value if place in places else math.nan for place, value in enumerate(values)]
-        return Row({**self._columns, "result": kept}, self.unit)
+        return replace(self, _columns={**self._columns, "result": kept})
 
     def _cell(self, place: int | None) -> _Content:
         """Everything about one case. With no place, that of a case that was not run."""
@@ -100,7 +102,7 @@ class Result:
             for name, row in content["results"].items()
         }
         self.superseded = [
-            (str(entry["name"]), Row(dict(entry["columns"]), entry["unit"]))
+            (str(entry["name"]), Row(dict(entry["columns"]), entry["unit"], list(entry.get("runs", ()))))
             for entry in content.get("superseded", ())
         ]
         """The values that gave way to another version or unit of their series, or to other cases."""
@@ -119,7 +121,7 @@ class Result:
     def assume_units(self, units: Mapping[str, str]) -> bool:
         """Give those units to the rows that have none. Returns whether there were any."""
         bare = [name for name, row in self.rows.items() if row.unit is None and name in units]
-        self.rows |= {name: Row(self.rows[name]._columns, units[name]) for name in bare}
+        self.rows |= {name: replace(self.rows[name], unit=units[name]) for name in bare}
         return bool(bare)
 
     def set_aside(self, name: str, row: Row) -> bool:
@@ -162,7 +164,8 @@ class Result:
         units = {name: row.unit for name, row in self.rows.items() if row.unit is not None}
         content = {**self._content, "results": rows, "units": units}
         content["superseded"] = [
-            {"name": name, "unit": row.unit, "columns": row._columns} for name, row in self.superseded
+            {"name": name, "unit": row.unit, "columns": row._columns, "runs": row.runs}
+            for name, row in self.superseded
         ]
         if not self.superseded:
             del content["superseded"]

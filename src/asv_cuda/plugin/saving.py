@@ -54,6 +54,8 @@ def _save(results: Any, path: Path, new: files.Result) -> None:
     earlier = _command.earlier.get(path)
     if not (earlier and path.exists() and path.read_bytes() == earlier.replaced_by):
         earlier = _Earlier(_read(path), provenance.read(beside), b"")  # Another command may have written it.
+        if earlier.result:
+            provenance.attach(earlier.runs, earlier.result)
     stored = earlier.result.rows if earlier.result else {}
     if measured:
         new.rows |= {name: row for name, row in stored.items() if name not in measured}

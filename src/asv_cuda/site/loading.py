@@ -17,7 +17,7 @@ from ..store import provenance
 from ..store.provenance import Run
 from .former import Former
 from .history import Commit, History, Line
-from .tables import DISTURBED, MEASURED, Table
+from .tables import DISTURBED, MEASURED, Runs, Table
 
 
 @dataclass(frozen=True)
@@ -44,18 +44,17 @@ def load(
     files, left_out = list[_File](), list[str]()
     for path, described, content in results.readable(paths, left_out.append):
         runs = provenance.read(path.with_suffix(provenance.SUFFIX))
-        marked = [
-            (run, numbers[_identity(run)], DISTURBED if watch.disturbances(run["processes"]) else MEASURED)
-            for run in runs
-        ]
+        marked = _marked(runs, numbers)
         for name, row in content.rows.items():
             if name in suite and row.is_of(suite[name]):
                 tables[name].put(len(files), row, marked)
             former.add(len(files), name, row, marked)
         for name, row in reversed(content.superseded):
+            marked = _marked(earlier := provenance.of_superseded(row, path), numbers)
+            runs = earlier + runs
             if name in suite and row.is_of(suite[name]):  # The series has gone back to what it was.
-                tables[name].add(len(files), row, ())
-            former.add(len(files), name, row, ())
+                tables[name].add(len(files), row, marked)
+            former.add(len(files), name, row, marked)
         params = {key: str(value or "none") for key, value in content.dimensions.items()}
         machine = {key: str(content.dimensions.get(key, value)) for key, value in described.items()}
         started = max((row.started_at for row in content.rows.values()), default=0)
@@ -76,6 +75,13 @@ def load(
     off_branch = sum(all(each.commit not in commits for commits in branches.values()) for each in files)
     ordered = sorted(lines, key=lambda line: ("gpu" not in line.machine, line.behind, -line.measured_at[-1]))
     return History(suite, ordered, off_branch, left_out, names)
+
+
+def _marked(runs: Sequence[Run], numbers: Mapping[str, int]) -> Runs:
+    return [
+        (run, numbers[_identity(run)], DISTURBED if watch.disturbances(run["processes"]) else MEASURED)
+        for run in runs
+    ]
 
 
 def _identity(run: Run) -> str:

@@ -109,7 +109,8 @@ class _Merge:
         content = results.result(path)
         self._note_dates(path, content)
         is_edited = content.assume_units(self._units.get(path.parents[1], {}))
-        return content, provenance.read(path.with_suffix(provenance.SUFFIX)), is_edited
+        provenance.attach(runs := provenance.read(path.with_suffix(provenance.SUFFIX)), content)
+        return content, runs, is_edited
 
     def _note_dates(self, path: Path, content: Result) -> None:
         dates = [row.started_at for row in content.rows.values()]

@@ -7,11 +7,12 @@ import glob
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from ..asv_bridge.results import Result, Row
 from ..errors import Problem
 from ..files import replacing
 from ..machine import gpus, identity
@@ -56,19 +57,38 @@ def read(path: Path) -> list[Run]:
     """The runs that the result beside `path` holds values from, oldest first."""
     if not path.exists():
         return []
-    try:
+    with _refusing_corrupt(path, "delete it with its result"):
         content = json.loads(path.read_bytes())
         if content["format"] > FORMAT:
             raise Problem(f"{path} was written by a newer asv-cuda. Upgrade this one.")
-        for run in content["runs"]:
-            indices = [index for group in _groups(run) for each in group.values() for index in each]
-            if set(map(type, indices)) - {int} or not {"date", "gpu", "processes"} <= run.keys():
-                raise ValueError("a run is malformed")
-        return list(content["runs"])
+        return _checked(content["runs"])
+
+
+def of_superseded(row: Row, path: Path) -> list[Run]:
+    """`path` is that of the result which holds the row."""
+    with _refusing_corrupt(path, "delete it"):
+        return _checked(row.runs)
+
+
+def attach(runs: list[Run], result: Result) -> None:
+    """Give each row its part of the runs, which it keeps if it is superseded."""
+    result.rows = {name: replace(row, runs=restricted(runs, {name})) for name, row in result.rows.items()}
+
+
+def _checked(runs: Sequence[Run]) -> list[Run]:
+    for run in runs:
+        indices = [index for group in _groups(run) for places in group.values() for index in places]
+        if set(map(type, indices)) - {int} or not {"date", "gpu", "processes"} <= run.keys():
+            raise ValueError("a run is malformed")
+    return list(runs)
+
+
+@contextlib.contextmanager
+def _refusing_corrupt(path: Path, cure: str) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Problem(
-            f"{path} is corrupt ({error}). Restore it from git, or delete it with its result."
-        ) from None
+        raise Problem(f"{path} is corrupt ({error}). Restore it from git, or {cure}.") from None
 
 
 def write(path: Path, earlier: list[Run], run: Run, *, appended: bool) -> None:
