@@ -33,7 +33,7 @@ def drift(random):
     return scatter * spells * np.exp(np.cumsum(random.normal(0, 0.02, COMMITS)))
 
 
-def history(folder, *, host=1.0, kernels=0.0, copies=0.0, idle=0.0, new_test=None, **counts):
+def history(folder, *, host=1.0, kernels=0.0, copies=0.0, idle=0.0, new_test=None, tests=None, **counts):
     """All but `host` are added to a program of 50 ms in kernels, 10 in copies and 140 idle."""
     parts = [0.05 + kernels, (0.01 + copies) * host, (0.14 + idle) * host]
     named, added = {}, 0 if new_test is None else new_test
@@ -44,7 +44,7 @@ def history(folder, *, host=1.0, kernels=0.0, copies=0.0, idle=0.0, new_test=Non
     values |= {count: usual.get(count, 2) + counts.get(count, 0) for count in Count}
     named[Measure.KERNEL] = {"gemm": (parts[0] + added) / 5000}
     if new_test is not None:
-        values[Measure.TESTS] = 1 + (new_test > 0)
+        values[Measure.TESTS] = tests or 1 + (new_test > 0)
         named[Measure.SECTION_TOTAL] = dict(
             zip(TESTS, [parts[0], np.where(new_test, new_test, math.nan)], strict=True)
         )
@@ -117,6 +117,10 @@ def test_a_new_test_is_no_event_and_neither_hides_a_slowdown_nor_keeps_one_open(
     assert still_open(report) == {("section_total(test_old)", 20)}
     report = history(tmp_path / "fixed", new_test=step(20, 1.0), kernels=step(10, 0.005, 20))
     assert (still_open(report), len(report.events[-1].changes)) == (set(), 3)
+
+
+def test_a_longer_test_in_place_of_another_is_no_event(tmp_path):
+    assert not history(tmp_path, new_test=step(20, 1.0), tests=2).events
 
 
 def test_the_slowdown_of_a_test_or_kernel_that_is_gone_is_not_open(tmp_path):

@@ -4,6 +4,7 @@ Its commits are measured one after another, and the host's speed drifts by more 
 a time that moves with the host is a commit's doing only if values that do not can account for it.
 """
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -76,11 +77,7 @@ class Program:
 
     def test_sets(self) -> NDArray[np.intp]:
         """A number for each commit, which rises where tests came or went. The whole is then other work."""
-        tests = self.values(Measure.TESTS)
-        known = np.flatnonzero(np.isfinite(tests))
-        is_new = np.zeros(len(tests), bool)
-        is_new[known[1:]] = np.diff(tests[known]) != 0
-        return np.cumsum(is_new)
+        return _test_sets(self.line, self.name(Measure.TESTS), self.name(Measure.SECTION_TOTAL))
 
     def attributed(self, case: Case, shift: Shift, limit: float) -> Shift | None:
         """For a case that moves with the host. It is of the kind HOST if nothing else accounts for it."""
@@ -133,3 +130,17 @@ class Program:
             # Another test brings calls of its own, so those can start nothing.
             seconds += size * has_moved * is_alike[shift.bad]
         return np.asarray(is_past(relative(seconds, least), limit))
+
+
+@functools.lru_cache(maxsize=8)  # Each of a program's cases asks.
+def _test_sets(line: Line, count: str, sections: str) -> NDArray[np.intp]:
+    is_new = np.zeros(len(line.commits), bool)
+    if count in line.series:
+        tests = line.series[count].values[:, 0]
+        known = np.flatnonzero(np.isfinite(tests))
+        is_new[known[1:]] = np.diff(tests[known]) != 0
+        if sections in line.series:  # One test may replace another.
+            has_value = np.isfinite(line.series[sections].values)
+            known = known[has_value[known].any(axis=1)]
+            is_new[known[1:]] |= np.diff(has_value[known], axis=0).any(axis=1)
+    return np.cumsum(is_new)

@@ -59,6 +59,8 @@ class _Step:
 
     def has_moved(self) -> bool:
         """Whether launches came, went, or moved into a graph or an overlap. Fewer steps are no such move."""
+        if np.ptp(self._program.test_sets()[self._ends]):  # Nor are other tests.
+            return False
         old, new = self._launches[self._launches.max(axis=1) >= FEWEST_LAUNCHES].T
         if (old != new).any():
             return not old.all() or bool((new / old).max() > SAME_SCALE * (new / old).min())
