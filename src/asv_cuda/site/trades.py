@@ -20,7 +20,7 @@ from .history import History
 from .programs import Program
 
 _OF_GPU = Measure.TOTAL, Measure.KERNEL, Measure.SHAPE, Measure.SECTION_TOTAL, Measure.SECTION_KERNEL
-_REASON = "work moved here, and the whole is no slower"
+_REASON = "work moved here, and the whole is no slower."
 
 
 def excuse(found: Sequence[Found], history: History) -> list[Found]:
