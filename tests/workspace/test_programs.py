@@ -162,7 +162,9 @@ def test_gpu_code_from_a_cache_that_is_named_like_the_project_is_refused(timed, 
 @pytest.mark.needs("strace")
 def test_where_no_file_can_be_recorded_there_is_no_verdict(timed):
     slow_down(timed)
-    timed.wrapper = "strace", "--follow-forks", "--trace=none", "--output=/dev/null"
+    # The delay has a supervisor give up before its child is tied to it. strace waits for any orphan.
+    delay = "--trace=prctl", "--inject=prctl:delay_enter=200ms"
+    timed.wrapper = "strace", "--follow-forks", *delay, "--output=/dev/null"
     assert "That needs ptrace" in timed.gate(*timing("cat time"), status=2)["output"]
 
 

@@ -27,8 +27,9 @@ def main(caller: str, mounts: str, record: str, with_lookups: str, claims: str, 
         if os.getppid() != int(caller):
             sys.exit("The calling process has ended.")
         tracer = Tracer(record, bool(with_lookups), claims) if record else None
+        parent = os.getpid()
         if not (child := os.fork()):
-            _become(command, tracer, mask)
+            _become(command, parent, tracer, mask)
         if tracer:
             tracer.attach(child)
         status = _wait_for(child, tracer)
@@ -44,9 +45,13 @@ def main(caller: str, mounts: str, record: str, with_lookups: str, claims: str, 
     os._exit(status)
 
 
-def _become(command: tuple[str, ...], tracer: Tracer | None, mask: set[int | signal.Signals]) -> None:
+def _become(
+    command: tuple[str, ...], parent: int, tracer: Tracer | None, mask: set[int | signal.Signals]
+) -> None:
     try:
         call(libc.prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:  # It has ended already, so no signal will come.
+            return
         for ignored in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and a child would too.
             signal.signal(ignored, signal.SIG_DFL)
         if tracer:
