@@ -125,7 +125,7 @@ def test_a_saved_recipe_serves_history_and_cannot_be_loosened_unseen(repository,
 def test_history_follows_the_newest_kernels_of_each_branch_in_any_order(repository, pretend_gpu, tmp_path):
     write(repository, "launch('old', 5)")
     repository.cli("init", *RUN)
-    repository.edit("asv.conf.json", '"HEAD"', '"main", "pr-branch"')
+    repository.edit("asv.conf.json", '"HEAD"', '"main", "pr-branch", "not-fetched"')
     commits = [repository.commit()]
     write(repository, "launch('on_main', 6)")
     commits.append(repository.commit())

@@ -13,6 +13,7 @@ from asv import util
 from asv.benchmarks import Benchmarks
 from asv.console import log
 
+from .. import git
 from ..asv_bridge import configuration
 from ..asv_bridge.benchmarks import entry_of
 from ..benchmark import ROUNDS
@@ -89,10 +90,15 @@ def _candidates(repo: Any, branches: Sequence[str], commits: Sequence[str]) -> l
     The newest commit comes first, since only a kernel that it still has can be an open event.
     """
     chosen = set(commits)
-    logs = [repo.get_branch_commits(branch) for branch in branches] if any(commits) else []
+    names = map(repo.get_branch_name, branches) if any(commits) else ()
+    # A clone, as in CI, may lack some of the branches.
+    logs = [
+        (git.ask(_command.repository, "rev-list", "--first-parent", name, "--") or "").split()
+        for name in names
+    ]
     starts = {newest: log[0] for log in logs if (newest := next(filter(chosen.__contains__, log), None))}
-    pairs = [*starts.items()] or [(*commits[:1], repo.get_hash_from_name(branches[0]))]
-    return [list(dict.fromkeys([*pair, *commits])) for pair in pairs]
+    firsts = [*map(list, starts.items())] or [[*commits[:1], repo.get_hash_from_name(branches[0])]]
+    return [list(dict.fromkeys([*first, *commits])) for first in firsts]
 
 
 def _discover(commits: Sequence[str | None]) -> list[Series]:
@@ -123,7 +129,7 @@ def _series_of(outcomes: Sequence[tuple[Case, Outcome]]) -> list[Series]:
 
 
 def _stored(conf: Any, recipe: Recipe) -> Iterator[dict[str, Any]]:
-    """With the cases that other commits or other GPUs have had, whose history must stay on the site."""
+    """The current series in results/. Cases that other commits or GPUs have had must stay on the site."""
     from ..programs.traced_series import TracedSeries
 
     path = Path(Benchmarks.get_benchmark_file_path(conf.results_dir))
