@@ -46,10 +46,13 @@ SUITE = (
     benchmark("run.app.track_elapsed", limit=0.05, is_read=True),
     benchmark("run.app.track_total", is_read=True),
     benchmark("run.app.track_tests", unit="tests", exact=True, limit=None, is_read=True),
+    benchmark(
+        "run.app.track_section_total", {"section": ["a", "b"]}, limit=None, is_optional=True, is_read=True
+    ),
     benchmark("run.bench.track_bytes_per_second", unit="bytes/s", higher_is_better=True, is_read=True),
 )
-# What happens at which commit on G2, which measures every third, and alone has the last five series.
-REVISED, SLOW_HOST, NEW_TEST, LESS_RATE = 6, 12, 18, 27
+# What happens at which commit on G2, which measures every third, and alone has the last six series.
+REVISED, SLOW_HOST, NEW_TEST, REPLACED_TEST, LESS_RATE = 6, 12, 18, 24, 27
 
 
 def values_at(number, scale=1):
@@ -75,7 +78,8 @@ def more_values_at(number):
     return {
         "mine.track_revised": [5.0 if number >= REVISED else 1.0],
         "run.app.track_elapsed": [tests * (1.4 if number >= SLOW_HOST else 1.0)],
-        "run.app.track_total": [tests * 0.5],
+        "run.app.track_total": [tests * (0.6 if number >= REPLACED_TEST else 0.5)],
+        "run.app.track_section_total": [math.nan, 0.3] if number >= REPLACED_TEST else [0.1, math.nan],
         "run.app.track_tests": [tests],
         "run.bench.track_bytes_per_second": [1e9 if number >= LESS_RATE else 2e9],
     }
@@ -402,6 +406,7 @@ def test_a_comparison_alarms_only_for_what_needs_action_and_passes_only_what_it_
             "1 case: the value moves with the host's speed. The worst of them reads +40.0%: run.app",
         ),
         (NEW_TEST, "2 cases: tests came or went"),
+        (REPLACED_TEST, "2 cases: tests came or went"),
     ],
 )
 def test_a_new_version_a_slow_host_or_a_new_test_is_neither_a_slowdown_nor_a_pass(page, site, head, detail):

@@ -103,6 +103,7 @@ def _series(
         "replacedBy": successor and successor.name,
         "movesWithHost": programs.moves_with_host(series),
         "tests": f"{series.owner}.track_{Measure.TESTS}" if is_whole_program else None,
+        "sections": f"{series.owner}.track_{Measure.SECTION_TOTAL}" if is_whole_program else None,
     }
 
 

@@ -24,10 +24,18 @@ const Obstacles = (() => {
       return base === head ? "" : `the ${base ? "base" : "head"} has only an older version of the series`;
     }
 
+    // As `Program.test_sets` has it for the overview.
+    function haveOtherTests(series) {
+      const [tests, sections] = [series.tests, series.sections].map((name) => byName.get(name));
+      if (!SIDES.every((side) => hasValues(tests, side))) return false;
+      if (tests[0].before.value !== tests[0].after.value) return true;
+      const isOnOneSide = (row) => Rows.hasValue(row.before) !== Rows.hasValue(row.after);
+      return SIDES.every((side) => hasValues(sections, side)) && sections.some(isOnOneSide);
+    }
+
     function ofValues(row) {
       const { before, after } = row;
-      const tests = byName.get(row.case.series.tests)?.[0];
-      if (Math.abs(tests?.after.value - tests?.before.value) > 0) return TESTS;
+      if (haveOtherTests(row.case.series)) return TESTS;
       if (before.node === after.node) return Rows.whyNoVerdict(row);
       return `${before.node && after.node ? "" : "perhaps "}measured on two different ${line.nodeNoun}s`;
     }
