@@ -10,7 +10,7 @@ from .. import git
 from ..errors import ForeignCode, MachineFault
 from ..judge import limits
 from ..model import Case, Finding, Judgement, Status, Verdict
-from ..report.findings import word
+from ..report.findings import is_speed
 from ..report.report import Report
 from ..subjects.recipe import Recipe
 from ..subjects.subject import Subject
@@ -130,9 +130,9 @@ class Bisection:
 
     def _notes(self, steps: list[_Step]) -> list[str]:
         notes = [f"{commit[:8]} was skipped. {why.splitlines()[0]}" for commit, why in self._skipped.items()]
-        is_speed = all(word(Finding(case, Status.SLOWER)) == "slower" for case in self._cases)
+        are_speeds = all(is_speed(case.series) for case in self._cases)
         slow, slower, slowdown = (
-            ("slow", "slower", "slowdown") if is_speed else ("bad", "worse", "regression")
+            ("slow", "slower", "slowdown") if are_speeds else ("bad", "worse", "regression")
         )
         if len(steps) > 1:
             notes.append(f"The {slowdown} came in {len(steps)} steps. This is the report of the first.")

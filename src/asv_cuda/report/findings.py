@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from ..judge.limits import worsening
-from ..model import Case, Detail, Finding, Judgement, Origin, Status, Verdict, is_rate
+from ..model import Case, Detail, Finding, Judgement, Origin, Series, Status, Verdict, is_rate
 from ..units import FLAG, MEGABYTE, count, quantity, some, yes_or_no
 
 COLUMNS = ("case", "before", "after", "difference", "change", "95% interval", "limit", "")
@@ -37,19 +37,17 @@ def tally(judgement: Judgement) -> str:
 def word(finding: Finding) -> str:
     """Its status, as befits its unit. Only a time or a rate is slower or faster."""
     series, is_worse = finding.case.series, finding.status is Status.SLOWER
-    if finding.status not in (Status.SLOWER, Status.FASTER) or _is_speed(finding):
+    if finding.status not in (Status.SLOWER, Status.FASTER) or is_speed(series):
         return finding.status
     if series.unit != FLAG and (series.exact or series.unit == "bytes"):
         return "fewer" if is_worse == series.higher_is_better else "more"
     return "worse" if is_worse else "better"
 
 
-def _is_speed(finding: Finding) -> bool:
-    """A unit such as "x cub" is a ratio of two times."""
-    series = finding.case.series
-    return (is_rate(series.unit) if series.higher_is_better else series.is_time) or series.unit.startswith(
-        "x "
-    )
+def is_speed(series: Series) -> bool:
+    """Whether it can be called slower or faster. A unit such as "x cub" is a ratio of two times."""
+    is_ratio = series.unit.startswith("x ")
+    return is_ratio or (is_rate(series.unit) if series.higher_is_better else series.is_time)
 
 
 def worst_first(judgement: Judgement) -> list[Finding]:
@@ -187,5 +185,5 @@ def _title(finding: Finding) -> str:
     if finding.status not in (Status.SLOWER, Status.FASTER):
         return UNCHANGED
     if finding.case.is_gated:
-        return "Faster" if _is_speed(finding) else "Better"
+        return "Faster" if is_speed(finding.case.series) else "Better"
     return "Changed, but only shown" if finding.case.series.limit is None else "Controls that moved"

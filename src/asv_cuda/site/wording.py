@@ -47,7 +47,7 @@ def direction(case: Case, is_worse: bool) -> str:
 
 def worse(changes: Iterable[Change]) -> str:
     """What can be said of them all."""
-    return "slower" if all(direction(change.case, True) == "slower" for change in changes) else "worse"
+    return "slower" if all(findings.is_speed(change.case.series) for change in changes) else "worse"
 
 
 def rise(change: float) -> str:
