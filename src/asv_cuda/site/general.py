@@ -24,7 +24,7 @@ def chart(
     units: Mapping[str, str] | None = None,
 ) -> Chart:
     """With a line for each earlier version of the case that has its unit."""
-    versions = [case, *(own for own in _former(history, case) if own.series.unit == case.series.unit)]
+    versions = _versions(history, case)
     traces = [(line, own) for own in versions for line in lines if charts.shown(line, own, marked).size]
     traces = traces[: charts.SERIES_COLOURS]
     names = [
@@ -52,16 +52,18 @@ def about_nodes(traces: Sequence[tuple[Line, Case]], marked: Sequence[tuple[Comm
     return ""
 
 
-def _former(history: History, case: Case) -> list[Case]:
-    names = (name for name, was in history.former.items() if was == case.name)
-    return [own for name in names for own in history.suite[name].cases if own.params == case.params]
+def _versions(history: History, case: Case) -> list[Case]:
+    """The case, and then its earlier versions that have its unit."""
+    former = (history.suite[name] for name, was in history.former.items() if was == case.name)
+    alike = (series for series in former if series.unit == case.series.unit)
+    return [case, *(own for series in alike for own in series.cases if own.params == case.params)]
 
 
 def headlines(history: History, lines: Sequence[Line], own: OwnPanels, most: int) -> Panel:
     """The suite's headline cases. If it names none, a case of each series in turn, gated times first."""
 
     def has(case: Case) -> bool:
-        versions = [case, *(old for old in _former(history, case) if old.series.unit == case.series.unit)]
+        versions = _versions(history, case)
         return any(charts.shown(line, version).size for line in lines for version in versions)
 
     listed = [series for name, series in history.suite.items() if name not in history.former]
