@@ -84,6 +84,8 @@ class _Merge:
                 self._note_dates(other, content)
                 continue
             incoming, their_runs, _ = self._read(other)
+            provenance.attach(runs, content)
+            provenance.attach(their_runs, incoming)
             both = [*content.rows.items(), *incoming.rows.items()]
             if new := self._new_in(incoming, other, content, first):
                 content.rows |= {each: incoming.rows[each] for each in new}
@@ -109,8 +111,7 @@ class _Merge:
         content = results.result(path)
         self._note_dates(path, content)
         is_edited = content.assume_units(self._units.get(path.parents[1], {}))
-        provenance.attach(runs := provenance.read(path.with_suffix(provenance.SUFFIX)), content)
-        return content, runs, is_edited
+        return content, provenance.read(path.with_suffix(provenance.SUFFIX)), is_edited
 
     def _note_dates(self, path: Path, content: Result) -> None:
         dates = [row.started_at for row in content.rows.values()]
