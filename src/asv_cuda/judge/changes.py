@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..model import Status
-from . import nodes as between
 from . import steps, stored
 from .limits import is_worse
+from .nodes import MOST_APART, has_left, scales
 from .shifts import Column, Doubt, Kind, Node, Shift, nearest, of_node, stands
 from .stored import Array
 
@@ -122,7 +122,7 @@ def _missed_changes(column: Column, node: Node, nodes: Sequence[Node], place: in
     # One other stood in, and what it read fits neither side of the step.
     low, high = sorted(node.levels[place : place + 2])
     meanwhile = np.nanmedian(values)
-    return bool(is_worse(high, meanwhile, between.MOST_APART) or is_worse(meanwhile, low, between.MOST_APART))
+    return bool(is_worse(high, meanwhile, MOST_APART) or is_worse(meanwhile, low, MOST_APART))
 
 
 class _Carrier:
@@ -134,11 +134,11 @@ class _Carrier:
 
     @functools.cached_property
     def scales(self) -> tuple[Array, Array]:
-        return between.scales(self._levels, self._owners)
+        return scales(self._levels, self._owners)
 
     def carried(self, shift: Shift) -> Shift:
         good, last = np.searchsorted(self._places, [shift.good, shift.last]).tolist()
-        if shift.undone is not None or not between.has_left(self._owners, last):
+        if shift.undone is not None or not has_left(self._owners, last):
             return shift
         places = self._places[last + 1 :]
         if shift.kind is Kind.NODE:  # The others saw nothing there, and now only they measure.
@@ -152,7 +152,7 @@ class _Carrier:
         left = nearest(shift.left, later, shift.is_worse)
         at_takeover = np.diff(self._owners[last:]) != 0
         falls = -np.diff(self._levels[last:])[at_takeover]
-        is_small = not is_worse(shift.before, left, self._limit + between.MOST_APART)
+        is_small = not is_worse(shift.before, left, self._limit + MOST_APART)
         if (
             is_small
             and not back.size

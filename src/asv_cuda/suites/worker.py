@@ -29,10 +29,8 @@ def _reason(error: Exception) -> str:
         return str(error) or "the benchmark skips it"
     if type(error).__name__ in ("CUDARuntimeError", "CUDADriverError"):
         return f"The GPU reported {error}. If a kernel is at fault, compute-sanitizer finds the line."
-    printed = "".join(
-        traceback.format_exception(error, limit=-_FRAMES)
-    ).strip()  # A bug in the code measured.
-    return versions.with_cure(printed)
+    lines = traceback.format_exception(error, limit=-_FRAMES)  # A bug in the code measured.
+    return versions.with_cure("".join(lines).strip())
 
 
 def _failure(error: Exception) -> _Message:

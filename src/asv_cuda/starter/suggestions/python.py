@@ -149,4 +149,6 @@ def _install(modules: Modules, capability: int | None) -> Recipe:
 @functools.cache
 def _is_installed(name: str) -> bool:
     """For the Python on the PATH, which is the project's. Nothing is imported."""
-    return name in sys.stdlib_module_names or bool(importlib.machinery.PathFinder.find_spec(name, host()[1]))
+    return name in sys.stdlib_module_names or bool(
+        importlib.machinery.PathFinder.find_spec(name, host().paths)
+    )
