@@ -70,7 +70,7 @@ for block in (32, 64):
     launch('a', block, 2 + 9000 * (os.getcwd().endswith('base') == os.path.exists('warm')), block=block)
     wait()
 open('warm', 'a')
-for step in range(10): launch('a', 32, 200); log()
+for step in range(25): launch('a', 32, 200); log()  # A turn may hold 1,024 launches.
 """)
     assert len(list(itertools.groupby(lines))) > 4
 
