@@ -32,13 +32,13 @@ class Timed:
             None if expected is None else device.filled((count, *expected.shape[1:]), dtype, 0xFF)
             for expected, dtype in zip(self._expected, types, strict=True)
         ]
-        self._call: Callable[[], object]
+        self.call: Callable[[], object]
         self._orders_ties = True
 
     @classmethod
     def of_kernel(cls, task: Task, count: int, way: Way, compiled: CompiledKernel) -> "Timed":
         timed, kernel = cls(task, count), device.load(compiled.cubin, compiled.name)
-        timed._call = functools.partial(kernel, (count // way.rows_in_block,), (way.threads,), timed._arrays)
+        timed.call = functools.partial(kernel, (count // way.rows_in_block,), (way.threads,), timed._arrays)
         return timed
 
     @classmethod
@@ -58,7 +58,7 @@ class Timed:
 
         timed = cls(task, count, np.int64)
         tensors = [None if array is None else tensor(array) for array in timed._arrays]
-        timed._call, timed._orders_ties = functools.partial(task.in_torch, torch, *tensors), not task.selects
+        timed.call, timed._orders_ties = functools.partial(task.in_torch, torch, *tensors), not task.selects
         return timed
 
     @property
@@ -67,7 +67,7 @@ class Timed:
         return self._rows.nbytes, sum(result.nbytes for result in self._results if result is not None)
 
     def seconds(self) -> float:
-        return quick_gpu_time(self._call, self._verify).seconds
+        return quick_gpu_time(self.call, self._verify).seconds
 
     @property
     def _arrays(self) -> tuple[cupy.ndarray | None, ...]:

@@ -116,14 +116,20 @@ def _number(text: str) -> float:
     return float(text.replace(",", ""))
 
 
-def _ncu() -> list[str]:
-    """By default ncu would lock the card's clocks, and newer ones its tensor cores' boost."""
+def leaving_clocks_alone() -> list[str]:
+    """The start of a command for ncu. By default it would lock the clocks and the tensor cores' boost."""
     ncu = str(path())
     known = processes.run([ncu, "--help"], what="ncu", deadline=30).stdout
     newer = {"--pipeline-boost-state": "dynamic", "--config-file": "off", "--rename-kernels": "off"}
     return [
         *("env", "LC_NUMERIC=C", ncu, "--clock-control", "none"),
         *(word for option, value in newer.items() if option in known for word in (option, value)),
+    ]
+
+
+def _ncu() -> list[str]:
+    return [
+        *leaving_clocks_alone(),
         *("--target-processes", "all", "--kill", "yes", "--kernel-name-base", "mangled"),
         *("--csv", "--page", "raw", "--print-units", "base", "--print-kernel-base", "mangled"),
         *("--print-metric-instances", "details", "--metrics", ",".join([*METRICS, _ENTRIES])),
