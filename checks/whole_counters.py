@@ -56,7 +56,9 @@ def counts() -> bool:
         raise Problem(f"There is no whole kernel {unknown[0]}. Choose from: {', '.join(TASKS)}.")
     if not nsight.path():
         raise Skip("This needs Nsight Compute's ncu.")
-    options = "--profile-from-start", "off", "--cache-control", "none", "--metrics", ",".join(_METRICS)
+    # To replay only the kernel, ncu would first save all memory, and so push the rows out of L2.
+    options = ["--replay-mode", "application", "--cache-control", "none", "--profile-from-start", "off"]
+    options += ["--metrics", ",".join(_METRICS)]
     program = sys.executable, "-m", "checks.whole_counters", _LAUNCH, *kernels
     counted = processes.run([*nsight.leaving_clocks_alone(), *options, *program], what="ncu", deadline=300)
     print(counted.stdout, counted.stderr, sep="")
