@@ -415,6 +415,38 @@ def test_a_new_version_a_slow_host_or_a_new_test_is_neither_a_slowdown_nor_a_pas
     assert detail in page.locator(".details").text_content()
 
 
+def test_a_recorded_slowdown_on_a_noisy_host_is_likely_in_both_pages_and_not_in_the_feed(site, tmp_path):
+    """From an H200: a CuPy program, whose fifth commit reads 81 values on the host in each step."""
+    elapsed = [0.5255, 0.5852, 0.4357, 0.4656, 0.6417, 0.6179, 0.5490, 0.5935]
+    calls = {"waits": (123, 5064), "copies": (184, 5125), "kernel_launches": (22326, 22326)}
+    calls |= {"graph_launches": (0, 0), "allocations": (93, 93)}
+    project = Project.create(tmp_path)
+    commits = made_up.commits(project, ["Change"] * len(elapsed))
+    results = Folder(
+        project.path / "results",
+        benchmark("run.app.track_elapsed", limit=0.05, is_read=True),
+        benchmark("run.app.track_total", is_read=True),
+        *(
+            benchmark(f"run.app.track_{name}", unit=name, exact=True, limit=None, is_read=True)
+            for name in calls
+        ),
+    )
+    for place, commit in enumerate(commits):
+        values = elapsed[place], 0.0316, *(counts[place >= 4] for counts in calls.values())
+        results.add(commit, dict(zip(results.benchmarks, zip(values), strict=True)), samples=1)
+    project.asv("publish")
+    folder, slow = project.path / "html", commits[4][:8]
+    assert "<entry>" not in (folder / "regressions.xml").read_text()
+    with site.browser.new_page() as page:
+        page.goto((folder / "index.html").as_uri())
+        expect(page.locator("header .warn li").first).to_contain_text(f"1 case likely got slower at {slow}")
+        expect(page.locator("#likely")).to_contain_text("123 → 5064")
+        page.locator("#likely").get_by_role("link", name="Compare every case").click()
+        expect(page.locator(".verdict.warn")).to_contain_text(
+            f"A likely slowdown lies between these commits, at {slow}"
+        )
+
+
 def test_an_older_version_has_a_chart_of_its_own_and_a_lower_rate_is_slower(page, site):
     show(page, case="mine.track_revised")
     page.locator(".versions").get_by_role("link", name="mine.track_revised [version 1]").click()

@@ -78,6 +78,10 @@ def test_calls_that_grow_as_slowly_as_the_host_drifts_are_no_evidence(tmp_path):
     assert not history(tmp_path, host=1.005**PLACES, kernel_launches=15 * PLACES).events
 
 
+def test_a_long_drift_is_not_laid_to_a_commit_within_it_that_adds_waits(tmp_path):
+    assert not history(tmp_path, host=1.005**PLACES, waits=step(20, 100)).events
+
+
 @pytest.mark.parametrize(
     ("change", "cases", "moved"),
     [
@@ -101,6 +105,52 @@ def test_a_slowdown_ends_with_its_evidence_whatever_the_host_does(tmp_path):
     assert (still_open(report), report.events[-1].changes[0].undone.depth) == (set(), 30)
     slower = {"idle": step(10, 0.05), "waits": step(10, 200)}
     assert still_open(history(tmp_path / "spell", host=1 - step(20, 0.3, 30), **slower)) == {("elapsed", 10)}
+
+
+def noisy(seed):
+    """A real program that is bound by the host varied by 11% between commits."""
+    return np.exp(np.random.default_rng(seed).normal(0, 0.11, COMMITS))
+
+
+def headline_of(report):
+    return summary.notices(report, wording.Names(report.history.lines))[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "moved"),
+    [
+        ({"idle": step(20, 0.05), "waits": step(20, 1000)}, "idle time"),
+        ({"idle": step(20, 0.05), "waits": step(20, 200)}, "idle time"),
+        ({"copies": step(20, 0.05), "copied_bytes": step(20, 10**8)}, "copies"),
+    ],
+)
+def test_more_work_for_a_noisy_host_is_a_likely_slowdown_at_its_commit(tmp_path, change, moved):
+    report = history(tmp_path, host=noisy(1), **change)
+    (event,) = report.events
+    assert (event.kind, event.commits, still_open(report)) == ("likely", 1, {("elapsed", 20)})
+    assert headline_of(report).tone == "warn"
+    (account,) = program_panels.accounts(event, report.history)
+    assert account.summary == f"What moved: {moved}."
+    assert account.parts[0].after == wording.amount(event.open[0].after, "seconds")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"waits": step(20, 100)},
+        {"idle": step(10, 0.05, 30), "waits": step(10, 1000, 30)},
+        {"idle": step(20, -0.02), "waits": step(20, 1000)},
+        {"new_test": step(20, 0.05), "kernel_launches": step(20, 1000)},
+    ],
+    ids=["few calls", "undone", "no slower", "new test"],
+)
+def test_a_noisy_host_is_neither_a_likely_slowdown_nor_a_pass(tmp_path, change):
+    report = history(tmp_path, host=noisy(0), **change)
+    assert (still_open(report), headline_of(report).tone) == (set(), "plain")
+
+
+def test_a_steady_host_earns_a_pass(tmp_path):
+    assert headline_of(history(tmp_path, waits=step(20, 1000))).tone == "good"
 
 
 @pytest.mark.parametrize(("idle", "tone"), [(0.05, "plain"), (0.3, "warn")])

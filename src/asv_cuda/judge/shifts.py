@@ -19,8 +19,14 @@ class Kind(enum.StrEnum):
     CREEP = "creep"
     NODE = "node"
     """A change that cannot be laid to a commit, since the machine changed too."""
+    LIKELY = "likely"
+    """Of a program's elapsed time, where the host was given more to do. Its noise leaves the size open."""
     HOST = "host"
     """Of a time that moves with the host's speed, where nothing else moved."""
+
+    @property
+    def blames_commit(self) -> bool:
+        return self in (Kind.STEP, Kind.CREEP)
 
 
 class Doubt(enum.Enum):

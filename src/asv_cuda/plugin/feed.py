@@ -55,7 +55,7 @@ def overview_address(conf: Any) -> str:
 
 
 def write(site: Path, report: Report, project: str, prefix: str | None, overview: str) -> None:
-    blamed = [each for each in report.events if each.is_open and each.kind is not Kind.NODE]
+    blamed = [each for each in report.events if each.is_open and each.kind.blames_commit]
     util.write_json(str(site / "regressions.json"), {"regressions": _rows(blamed)}, compact=True)
     names = wording.Names(report.history.lines)
     feed.write_atom(

@@ -80,7 +80,8 @@ def _lists(report: Report) -> dict[str, list[Event]]:
     """The events under each heading, in the page's order. A trade is both accepted and an improvement."""
     events = report.events
     return {
-        "open": [event for event in events if event.is_open and event.kind is not Kind.NODE],
+        "open": [event for event in events if event.is_open and event.kind.blames_commit],
+        "likely": [event for event in events if event.is_open and event.kind is Kind.LIKELY],
         "unsure": [event for event in events if event.is_open and event.kind is Kind.NODE],
         "host": list(report.host_steps),
         "accepted": [event for event in events if cards.rows(event, "accepted")],

@@ -69,7 +69,8 @@ def panel(program: Program, lines: Sequence[Line], latest: Latest) -> Panel:
     ]
     intro = (
         "Elapsed time is that of the steady part, and start-up is the rest of the run. Idle time and "
-        "start-up move with the host's speed, so they alone blame no commit."
+        "start-up move with the host's speed, so they alone blame no commit. The GPU's busy time leaves out "
+        "copies to and from the host."
     )
     return Panel(_title(program), intro, drawn, [table for table in tables if table.rows])
 
@@ -101,7 +102,11 @@ def accounts(event: Event, history: History) -> list[Account]:
                 Account(_title(program), "Tests came or went here, so its totals are not compared.", [])
             )
             continue
-        blamed = {own.case.series.measure for own in event.open if own.case.series.owner == owner}
+        changes = [own for own in event.open if own.case.series.owner == owner]
+        blamed = {own.case.series.measure for own in changes}
+        for own in changes:
+            if own.line is lead.line and programs.is_elapsed(own.case.series):
+                pairs |= _with_levels(pairs, [own.before, own.after])
         moved = _moved(pairs, blamed)
         parts = [
             Part(_NAMES[measure], _amount(before, unit), _amount(after, unit), measure in moved)
@@ -115,13 +120,20 @@ def accounts(event: Event, history: History) -> list[Account]:
     return found
 
 
+def _with_levels(
+    pairs: dict[Measure | Count, list[float]], elapsed: list[float]
+) -> dict[Measure | Count, list[float]]:
+    """An event's elapsed time rests on many commits. With two alone, the idle time would be noisy."""
+    rest = np.subtract(elapsed, np.add(pairs[Measure.IN_KERNELS], pairs[Measure.IN_COPIES]))
+    return {Measure.ELAPSED: elapsed, Measure.IDLE: np.maximum(rest, 0).tolist()}
+
+
 def _moved(pairs: dict[Measure | Count, list[float]], blamed: set[str]) -> set[Measure | Count]:
     """The host moves idle time and copies, so those count only as much of an elapsed time that did rise."""
     rises = {measure: after - before for measure, (before, after) in pairs.items()}
     moved: set[Measure | Count] = {measure for measure in pairs if measure in blamed}
-    moved |= {count for count in Count if abs(rises[count]) > 0}
-    if is_past(abs(relative(rises[Measure.IN_KERNELS], pairs[Measure.IN_KERNELS][0])), LIMIT):
-        moved.add(Measure.IN_KERNELS)
+    steady: list[Measure | Count] = [*Count, Measure.IN_KERNELS]
+    moved |= {own for own in steady if is_past(abs(relative(rises[own], pairs[own][0])), LIMIT)}
     for whole in (Measure.ELAPSED, Measure.SECTION_ELAPSED):
         if whole in blamed:
             moved |= {part for part in PARTS if 4 * rises[part] > rises[Measure.ELAPSED] > 0}
@@ -131,7 +143,7 @@ def _moved(pairs: dict[Measure | Count, list[float]], blamed: set[str]) -> set[M
 
 
 def _title(program: Program) -> str:
-    return f"The program {program.owner.removeprefix('run.')}"
+    return f"Program: {program.owner.removeprefix('run.')}"
 
 
 def _amount(value: float, unit: str) -> str:

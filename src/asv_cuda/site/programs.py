@@ -22,7 +22,7 @@ from .history import History, Line
 
 _MEASURES = {*Measure, *Count}
 _OF_SECTIONS = Measure.SECTION_ELAPSED, Measure.SECTION_TOTAL, Measure.SECTION_KERNEL
-_CALLS = [count for count in Count if count is not Count.COPIED_BYTES]
+CALLS = [count for count in Count if count is not Count.COPIED_BYTES]
 
 
 def is_traced(series: Series) -> bool:
@@ -31,6 +31,10 @@ def is_traced(series: Series) -> bool:
 
 def moves_with_host(series: Series) -> bool:
     return is_traced(series) and series.measure in (Measure.ELAPSED, Measure.SECTION_ELAPSED, Measure.STARTUP)
+
+
+def is_elapsed(series: Series) -> bool:
+    return is_traced(series) and series.measure == Measure.ELAPSED
 
 
 def is_of_section(series: Series) -> bool:
@@ -90,7 +94,8 @@ class Program:
         if first := int(self._explains(case, replace(shift, kind=Kind.STEP), limit)[within].argmax()):
             kind = Kind.STEP if shift.kind is Kind.CREEP else shift.kind
             narrow = replace(shift, kind=kind, good=int(within[first - 1]), bad=int(within[first]))
-            shift = narrow if self._explains(case, narrow, limit)[narrow.bad] else shift
+            is_there = shift.kind is not Kind.CREEP or _has_stepped(values[measured], measured, narrow, limit)
+            shift = narrow if is_there and self._explains(case, narrow, limit)[narrow.bad] else shift
         if not (is_explained := self._explains(case, shift, limit))[shift.bad]:
             return replace(shift, kind=Kind.HOST) if shift.is_worse and shift.kind is not Kind.NODE else None
         later = measured[measured >= shift.bad]
@@ -124,12 +129,19 @@ class Program:
         is_alike = sets == sets[shift.good]
         if not case.params:
             seconds += moved(self.values(Measure.IN_COPIES)) * (moved(self.values(Count.COPIED_BYTES)) > 0)
-        for calls in map(self.values, () if shift.kind is Kind.CREEP else _CALLS):
+        for calls in map(self.values, () if shift.kind is Kind.CREEP else CALLS):
             share = relative(moved(calls), np.fmin(calls, calls[shift.good]))
             has_moved = (moved(calls) >= FEWEST_LAUNCHES) & (2 * share >= relative(size, least))
             # Another test brings calls of its own, so those can start nothing.
             seconds += size * has_moved * is_alike[shift.bad]
         return np.asarray(is_past(relative(seconds, least), limit))
+
+
+def _has_stepped(values: NDArray[np.float64], places: NDArray[np.intp], rise: Shift, limit: float) -> bool:
+    """Whether most of the rise came at its commit. A long drift is likely to span one that adds calls."""
+    before = np.median(values[places <= rise.good][-steps.CONFIRMING :])
+    after = np.median(values[places >= rise.bad][: steps.CONFIRMING])
+    return bool(is_worse(before, after, limit) and 2 * (after - before) > rise.after - rise.before)
 
 
 @functools.lru_cache(maxsize=8)  # Each of a program's cases asks.

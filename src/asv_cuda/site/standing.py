@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..judge import changes
+from ..judge import changes, stored
 from ..machine import watch
 from ..model import Case, Status
+from . import programs
 from .accepting import Accepting
 from .events import Event
 from .history import Commit, History, Line
@@ -110,6 +111,8 @@ def of(history: History, rule: Rule, events: Sequence[Event], accepting: Accepti
         for case, limit, column in watched(history, line, rule):
             since = int(np.searchsorted(depths, moved.get((line, case), 0)))
             status = changes.newest(column, limit, since, higher_is_better=case.series.higher_is_better)
+            if status is Status.UNCHANGED and _may_hide_slowdown(case, column, limit):
+                status = Status.NOISY
             if status and not (status is Status.LOST and _may_be_absent(line, case, accepting)):
                 standing.by_status[status].append(case)
         standing.lost.extend(_lost_on_takeover(history, line, rule, accepting))
@@ -131,6 +134,11 @@ def gap(standings: Sequence[Standing]) -> Gap | None:
         if ends and (good := max(ends, key=lambda each: each.depth)).depth < first:
             found.append(Gap(good, line))
     return max(found, key=lambda each: each.line.commits[0].revision, default=None)
+
+
+def _may_hide_slowdown(case: Case, column: changes.Column, limit: float) -> bool:
+    """Whether a program's elapsed time is so noisy that a fast host at the newest commit could pass it."""
+    return programs.is_elapsed(case.series) and stored.LIKELY * column.errors[-1] > limit * column.values[-1]
 
 
 def _lost_on_takeover(history: History, line: Line, rule: Rule, accepting: Accepting) -> list[Case]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..judge.changes import Kind
 from ..units import count
-from . import standing, wording
+from . import programs, standing, wording
 from .events import Event
 from .report import Report
 from .standing import Gap, Standing
@@ -53,7 +53,7 @@ def notices(report: Report, names: Names) -> list[Notice]:
 def _headline(
     found: Sequence[Notice], current: Sequence[Standing], gap: Gap | None, host_steps: Sequence[Event]
 ) -> Notice:
-    """Green only if the newest commits were measured, and most of their cases have a verdict."""
+    """Green only if the newest commits were measured, and most cases and each program have a verdict."""
     tones = {each.tone for each in found}
     compared = sum(each.compared for each in current)
     undecided = sum(len(each.noisy) + len(each.suspects) + len(each.new) for each in current)
@@ -67,6 +67,8 @@ def _headline(
         return Notice("plain", "There is nothing to compare yet.")
     if compared < undecided:
         return Notice("plain", "No slowdown was found, but most cases have no verdict yet.")
+    if any(programs.is_elapsed(case.series) for each in current for case in (*each.noisy, *each.suspects)):
+        return Notice("plain", "No slowdown was found, but the elapsed time is too noisy for a verdict.")
     if all(each.line.has_no_gpu for each in current):
         return Notice("plain", "Nothing needs action, but no GPU was timed.")
     if any(each.is_stale for each in current):
@@ -80,6 +82,7 @@ def _of_events(events: Sequence[Event]) -> Iterator[Notice]:
     for kind, what in (
         (Kind.STEP, "got {}"),
         (Kind.CREEP, "crept past the limit"),
+        (Kind.LIKELY, "likely got {}"),
         (Kind.NODE, "got {} where the machine changed too"),
     ):
         if own := [each for each in events if each.kind is kind and each.is_open]:
@@ -87,7 +90,7 @@ def _of_events(events: Sequence[Event]) -> Iterator[Notice]:
             when = f", in {len(own)} events. The newest is" if len(own) > 1 else ""
             verb = what.format(wording.worse(change for event in own for change in event.open))
             text = f"{cases} {verb}{when} {wording.place(own[0])}, {wording.days(own[0])}."
-            yield Notice("warn" if kind is Kind.NODE else "bad", text, own[0].anchor)
+            yield Notice("bad" if kind.blames_commit else "warn", text, own[0].anchor)
 
 
 def _of_host(steps: Sequence[Event]) -> Iterator[Notice]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..judge import changes
 from ..judge.changes import Column, Doubt, Kind, Shift
 from ..model import Case
-from . import endings, programs, trades
+from . import endings, likely, programs, trades
 from .accepting import Accepting
 from .events import Change, Found
 from .history import History, Line
@@ -22,7 +22,10 @@ _DOUBTS = {
     Doubt.DENIED: "other {0}s measured these commits too, and saw no change.",
     Doubt.REST: "most of it went when another {0} took over, and the rest may be that {0}'s own.",
 }
-_HOST = "the GPU's work and the host's calls do not account for it, so it may be the host's speed."
+_OF_KINDS = {
+    Kind.HOST: "the GPU's work and the host's calls do not account for it, so it may be the host's speed.",
+    Kind.LIKELY: "the host's speed varies too much between commits to tell its size.",
+}
 _CONTROL = "a control moved at the same commits, which no commit can cause."
 _DISTURBED = "the GPU was disturbed while it was measured."
 
@@ -83,24 +86,27 @@ def _of_line(history: History, line: Line, rule: Rule, accepting: Accepting) -> 
                 later=int(np.isfinite(column.values[shift.bad + 1 :]).sum()),
                 caveat=caveat,
             )
-            kind = Kind.NODE if caveat and shift.kind is not Kind.HOST else shift.kind
+            kind = Kind.NODE if caveat and shift.kind.blames_commit else shift.kind
             yield Found(kind, change, line.commits[shift.last].depth)
 
 
 def _attributed(history: History, line: Line, case: Case, limit: float, column: Column) -> list[Shift]:
-    """The shifts, without those that a program's other series put down to new tests."""
+    """The shifts, as a program's other series explain them. Those that come with new tests are left out."""
     shifts = _shifts(case, column, limit)
     if shifts and (sets := _test_sets(history, line, case)) is not None:
         shifts = [shift for shift in shifts if sets[shift.good] == sets[shift.bad]]
     if not programs.moves_with_host(case.series):
         return shifts
     program = Program(history, line, case.series.owner)
-    return [own for shift in shifts if (own := program.attributed(case, shift, limit))]
+    shifts = [own for shift in shifts if (own := program.attributed(case, shift, limit))]
+    if programs.is_elapsed(case.series):
+        shifts += likely.find(program, case, column, shifts, limit)
+    return shifts
 
 
 def _caveat(line: Line, case: Case, column: Column, shift: Shift, controls: Callable[[], list[Shift]]) -> str:
-    if shift.kind is Kind.HOST:
-        return _HOST
+    if shift.kind in _OF_KINDS:
+        return _OF_KINDS[shift.kind]
     if shift.doubt:
         return _DOUBTS[shift.doubt].format(line.node_noun)
     if case.series.exact:

@@ -30,8 +30,10 @@ const Answer = (() => {
   // The tone and the sentence for the most urgent of the open events. Nothing if none is open.
   function ofEvents(between, isForward) {
     const isSure = ({ isHere, isInside, caveat }) => isHere && isInside && !caveat;
+    const isLikely = ({ isHere, isInside, event }) => isHere && isInside && event.kind === "likely";
     const ranks = [
       [isSure, "between these commits"],
+      [isLikely, "between these commits"],
       [({ isHere, isInside }) => isHere && isInside, "between these commits, where the machine changed too"],
       [({ isHere }) => isHere, "partly between these commits"],
       [({ isInside }) => isInside, "between these commits on another machine"],
@@ -40,10 +42,11 @@ const Answer = (() => {
       const open = between.filter((change) => change.isOpen && holds(change));
       const events = [...new Set(open.map((change) => change.event))];
       if (!events.length) continue;
+      const [article, noun] = holds === isLikely ? ["A", "likely slowdown"] : ["An", "open event"];
       const text =
         events.length === 1
-          ? `An open event lies ${where}, ${Events.place(events[0])}.`
-          : `${events.length} open events lie ${where}.`;
+          ? `${article} ${noun} lies ${where}, ${Events.place(events[0])}.`
+          : `${events.length} ${noun}s lie ${where}.`;
       if (!isForward) return ["warn", `${text} The head is the older commit.`];
       return [holds === isSure ? "bad" : "warn", text];
     }

@@ -56,6 +56,7 @@ const Findings = (() => {
   function withoutVerdict({ case: one, before, after }, lasting, why) {
     const unaccepted = lasting.filter((change) => !change.accepted && change.isInside);
     if (unaccepted.length && Rows.isPast(one, before.value, after.value)) {
+      if (unaccepted.every((change) => change.event.kind === "likely")) return [GROUPS.suspect, why];
       return [unaccepted.every((change) => change.caveat) ? GROUPS.unblamed : GROUPS.slower, why];
     }
     const accepted = lasting.filter((change) => change.accepted);
