@@ -105,6 +105,19 @@ def test_new_waits_are_traced_to_their_line_and_the_lines_to_paste_accept_them(f
     assert not found.judged(*accepting.lines(found.report, found.explanations[0])).blamed
 
 
+def test_a_count_that_has_multiplied_comes_before_a_few_more_waits(failure):
+    found = failure("""
+def work(step):
+    launch('a', 40, 1)
+    for _ in range(5 * SLOW): launch('b', 1, 1, after=100)
+    for _ in range(5 + SLOW): wait()
+
+for step in range(50): work(step)
+""").explain()
+    assert found.first.text.startswith("the GPU is idle: 250 more kernel launches a run (6 times as many)")
+    assert sum("work is called from" in line for line in found.first.evidence) == 1
+
+
 def test_with_no_further_runs_the_counts_still_explain(failure):
     found = failure(MODEL + "open('runs', 'a').write('x')", explain=False).explain()
     assert found.first.text == "the GPU is idle: 2 more waits and copies to the host a step"

@@ -27,6 +27,10 @@ class _Count(NamedTuple):
     def has_risen(self) -> bool:
         return self.after - self.before >= max(_LEAST_MORE, _LEAST_SHARE * self.before)
 
+    @property
+    def has_doubled(self) -> bool:
+        return self.after >= 2 * self.before
+
 
 def reason(account: Account, observations: Observations) -> Reason:
     if account.idle <= 0:
@@ -52,7 +56,8 @@ def _calls(account: Account, observations: Observations) -> tuple[list[str], lis
     """The clauses, their evidence and their lines. Counts that rose alike at one place share a clause."""
     groups = defaultdict(list)
     evidence = []
-    for count in filter(lambda count: count.has_risen, _counts(account)):
+    risen = [count for count in _counts(account) if count.has_risen]
+    for count in sorted(risen, key=lambda count: not count.has_doubled):
         origin = (
             count.tally(observations[1]).rises_from(count.tally(observations[0]))
             if observations
@@ -77,10 +82,15 @@ def _calls(account: Account, observations: Observations) -> tuple[list[str], lis
             0, f"its graph launches fell from {old} to {new}{account.per}, so the host launches each kernel"
         )
         evidence += [f"The base launches the graph{str(origin)[1:]}."] if origin.stacks else []
-    return clauses, evidence, {stack[0] for _, origin in groups for stack in origin.stacks}
+    return (
+        clauses,
+        list(dict.fromkeys(evidence)),
+        {stack[0] for _, origin in groups for stack in origin.stacks},
+    )
 
 
 def _counts(account: Account) -> list[_Count]:
+    """The likelier causes come first."""
     scope, (old, new) = account.scope, account.totals
 
     def of_calls(noun: str, before: float, after: float, *kinds: Call) -> _Count:
