@@ -169,6 +169,15 @@ def test_a_graph_that_the_device_launches_is_refused_where_cupti_cannot_trace_it
         pair("call('cuGraphInstantiateWithFlags', 4); launch('a', 5)")
 
 
+def test_without_turns_an_elapsed_time_that_fails_needs_no_precision(repository, pretend_gpu):
+    repository.write("app.py", f"{START}for step in range(20): launch('a', 500, 1, after=int(sys.argv[1]))")
+    sides = [f"{RUN} 0", f"{RUN} 500"]
+    report = repository.gate(
+        "--no-turns", "-b", "elapsed", command="compare", sides=sides, status=1, env=pretend_gpu
+    )
+    assert report["output"].endswith("Fail: 1 regression\n")
+
+
 def test_without_turns_the_verdict_gives_its_precision_and_calibrate_gives_rates(repository, pretend_gpu):
     repository.write("app.py", f"{START}launch('a', 500)")
     printed = repository.gate("--no-turns", command="compare", sides=[RUN, RUN], env=pretend_gpu)["output"]

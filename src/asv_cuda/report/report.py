@@ -51,11 +51,12 @@ class Report:
 
     @property
     def headline(self) -> str:
-        """Where whole runs alternated, it says how closely they told the elapsed time."""
+        """Where whole runs alternated, it says how closely they told an elapsed time that did not fail."""
         margins = [
             (finding.interval[1] - finding.interval[0]) / 2
             for finding in self.judgement.findings
             if finding.is_rough and finding.interval and finding.case.series.measure == "elapsed"
+            if finding.verdict is not Verdict.FAIL
         ]
         precision = f" (without turns, elapsed time was checked to ±{max(margins):.1%})" if margins else ""
         untimed = f" ({self.untimed})" if self.untimed and self.judgement.verdict is Verdict.PASS else ""
