@@ -33,7 +33,7 @@ class Ours(GpuBenchmark):
     def prepare(self, kernel: str, load: str) -> None:
         self.timed = timed(kernel, load, "tuned")
 
-    @series(unit="seconds", version="2", limit=0.03)  # The shortest differ by 0.7% between processes.
+    @series(unit="seconds", version="3", limit=0.03)  # The shortest differ by 0.7% between processes.
     def track_time(self, kernel: str, load: str) -> float:
         return self.timed.seconds()
 
@@ -48,7 +48,7 @@ class Peer(GpuBenchmark):
     def prepare(self, impl: str, kernel: str, load: str) -> None:
         self.timed = timed(kernel, load, impl)
 
-    @series(unit="seconds", version="2", limit=None, control=True)
+    @series(unit="seconds", version="3", limit=None, control=True)
     def track_time(self, impl: str, kernel: str, load: str) -> float:
         return self.timed.seconds()
 

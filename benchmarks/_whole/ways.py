@@ -61,6 +61,7 @@ def _by_load(*ways: Way) -> dict[tuple[str, str], Way]:
 
 
 # But for cub_plain, these are the fastest that checks/whole_kernels.py finds on Hopper.
+# An edit here needs a new version of the series.
 WAYS = {
     "tuned": _by_load(
         Way("argmax", "Tuned"),
@@ -68,7 +69,7 @@ WAYS = {
         Way("softmax", "Tuned"),
         Way("row_argmax", "Tuned"),
         Way("row_max", "Tuned", BLOCK),
-        Way("top_8_of_64", "TunedRows", lanes=8),
+        Way("top_8_of_64", "TunedRows", lanes=8, resident=6),
         Way("top_8_of_64", "Tuned", threads=64),
         Way("top_8_of_256", "TunedRows", lanes=8),
         Way("top_8_of_256", "TunedRows", threads=64),

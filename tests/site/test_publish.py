@@ -184,11 +184,7 @@ def test_the_committed_results_belong_to_todays_series(tmp_path):
     assert today.pop("version") == stored.pop("version")
     for name, old in stored.items():
         assert [today[name][key] for key in ("unit", "param_names")] == [old["unit"], old["param_names"]]
-        # Version 2 of a host time counts the costs that only some calls pay.
-        is_host_time = name.startswith(("launch.", "expressions.")) and not old["exact"]
-        # That of a whole kernel has other launch shapes.
-        has_version_2 = is_host_time or name.startswith("whole_kernels.")
-        assert today[name]["version"] in (old["version"], has_version_2 and "2")
+        assert today[name]["version"] in (old["version"], name.startswith("whole_kernels.") and "3")
         assert all(
             set(was) <= set(now) for was, now in zip(old["params"], today[name]["params"], strict=True)
         )
