@@ -183,8 +183,8 @@ def test_the_committed_results_belong_to_todays_series(tmp_path):
     )
     assert today.pop("version") == stored.pop("version")
     for name, old in stored.items():
-        assert [today[name][key] for key in ("unit", "param_names")] == [old["unit"], old["param_names"]]
-        assert today[name]["version"] in (old["version"], name.startswith("whole_kernels.") and "3")
+        for key in ("unit", "param_names", "version"):
+            assert today[name][key] == old[key]
         assert all(
             set(was) <= set(now) for was, now in zip(old["params"], today[name]["params"], strict=True)
         )
