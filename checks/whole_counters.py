@@ -3,6 +3,7 @@
 It prints Nsight Compute's counters for our way and for FlashInfer's, with the rows in L2 as in the suite.
 """
 
+import itertools
 import sys
 
 from cupy.cuda import runtime
@@ -10,10 +11,8 @@ from cupy.cuda import runtime
 from asv_cuda import Skip, processes
 from asv_cuda.errors import Problem
 from asv_cuda.explain import nsight
-from asv_cuda.measuring import device
 from benchmarks._whole.tasks import TASKS
-from benchmarks._whole.timing import Timed
-from benchmarks._whole.ways import WAYS, catalogue
+from benchmarks.whole_kernels import timed
 
 from . import run
 
@@ -35,22 +34,19 @@ _METRICS = [
 
 def _launch(kernels: list[str]) -> None:
     """Each way runs once to fill L2, and once to be counted."""
-    for kernel in kernels:
-        for impl in ("tuned", "flashinfer"):
-            if way := WAYS[impl].get((kernel, "full")):
-                try:
-                    compiled = catalogue(impl, [way], device.arch()).kernel(way.name)
-                except Skip as reason:
-                    print(f"Without {impl}: {reason}.")
-                    continue
-                timed = Timed.of_kernel(TASKS[kernel], TASKS[kernel].rows["full"], way, compiled)
-                timed.call()
-                runtime.profilerStart()
-                timed.call()
-                runtime.profilerStop()
+    for kernel, impl in itertools.product(kernels, ("tuned", "flashinfer")):
+        try:
+            launch = timed(kernel, "full", impl).call
+        except Skip as reason:
+            print(f"Without {impl}: {reason}.")
+            continue
+        launch()
+        runtime.profilerStart()
+        launch()
+        runtime.profilerStop()
 
 
-def counts() -> bool:
+def print_counters() -> bool:
     kernels = sys.argv[1:] or ["top_8_of_256_ties"]
     if unknown := [kernel for kernel in kernels if kernel not in TASKS]:
         raise Problem(f"There is no whole kernel {unknown[0]}. Choose from: {', '.join(TASKS)}.")
@@ -60,7 +56,7 @@ def counts() -> bool:
     options = ["--replay-mode", "application", "--cache-control", "none", "--profile-from-start", "off"]
     options += ["--metrics", ",".join(_METRICS)]
     program = sys.executable, "-m", "checks.whole_counters", _LAUNCH, *kernels
-    counted = processes.run([*nsight.leaving_clocks_alone(), *options, *program], what="ncu", deadline=300)
+    counted = processes.run([*nsight.base_command(), *options, *program], what="ncu", deadline=300)
     print(counted.stdout, counted.stderr, sep="")
     return counted.returncode == 0
 
@@ -69,4 +65,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == [_LAUNCH]:
         _launch(sys.argv[2:])
     else:
-        run(counts, opens_gpu=False)
+        run(print_counters, opens_gpu=False)

@@ -116,8 +116,8 @@ def _number(text: str) -> float:
     return float(text.replace(",", ""))
 
 
-def leaving_clocks_alone() -> list[str]:
-    """The start of a command for ncu. By default it would lock the clocks and the tensor cores' boost."""
+def base_command() -> list[str]:
+    """ncu, with the options that stop it from locking the card's clocks and its tensor cores' boost."""
     ncu = str(path())
     known = processes.run([ncu, "--help"], what="ncu", deadline=30).stdout
     newer = {"--pipeline-boost-state": "dynamic", "--config-file": "off", "--rename-kernels": "off"}
@@ -129,7 +129,7 @@ def leaving_clocks_alone() -> list[str]:
 
 def _ncu() -> list[str]:
     return [
-        *leaving_clocks_alone(),
+        *base_command(),
         *("--target-processes", "all", "--kill", "yes", "--kernel-name-base", "mangled"),
         *("--csv", "--page", "raw", "--print-units", "base", "--print-kernel-base", "mangled"),
         *("--print-metric-instances", "details", "--metrics", ",".join([*METRICS, _ENTRIES])),
