@@ -16,7 +16,7 @@ from .stored import Array
 
 CONFIRMING = 3
 """A level with fewer values than this may be an outlier."""
-_WINDOW, LEVEL = 5, 10
+_WINDOW, LEVEL_SIZE = 5, 10
 """How many values at each side suggest a step, and how many then decide it."""
 _RECENT = 100  # values, whose outliers say what the newest ones may be
 
@@ -67,7 +67,8 @@ def fit(values: Array, errors: Array, limit: float, *, exact: bool) -> Fit:
     for start, end in itertools.pairwise(edges):
         places += [start, end - 1]
         levels += [
-            statistics.median(part.tolist()) for part in (own[start:end][:LEVEL], own[start:end][-LEVEL:])
+            statistics.median(part.tolist())
+            for part in (own[start:end][:LEVEL_SIZE], own[start:end][-LEVEL_SIZE:])
         ]
     return Fit(steps, kept, np.interp(np.arange(len(own)), places, levels))
 
@@ -132,19 +133,19 @@ def _medians(values: Array) -> tuple[Array, Array]:
     return trailing(values), trailing(values[::-1])[::-1]
 
 
-def level(values: Array, errors: Array) -> tuple[float, float]:
-    """Their median, and its standard error. Neighbours drift together, so three count as one."""
-    gain = math.sqrt(min(max(1, len(values) / CONFIRMING), CONFIRMING))
-    return statistics.median(values.tolist()), statistics.median(errors.tolist()) / gain
+def error_of_median(noise: float, count: int) -> float:
+    """Of that many values, each with the error `noise`. Neighbours drift together, so three count as one."""
+    return noise / math.sqrt(min(max(1, count / CONFIRMING), CONFIRMING))
 
 
 def _step(values: Array, errors: Array, limit: float, start: int, cut: int, end: int) -> Step | None:
     """The step between the levels that begin at `start` and at `cut`, if there is one."""
-    start, end = max(start, cut - LEVEL), min(end, cut + LEVEL)
+    start, end = max(start, cut - LEVEL_SIZE), min(end, cut + LEVEL_SIZE)
     sides = slice(start, cut), slice(cut, end)
     old, new = (values[side].tolist() for side in sides)
     noise = [statistics.median(errors[side].tolist()) for side in sides]
-    (before, after), error = zip(*(level(values[side], errors[side]) for side in sides), strict=True)
+    error = error_of_median(noise[0], len(old)), error_of_median(noise[1], len(new))
+    before, after = statistics.median(old), statistics.median(new)
     # Of two middle values, the one nearer to the other side, so that half of a level cannot make a step.
     nearest = statistics.median_high, statistics.median_low
     of_old, of_new = nearest if after > before else nearest[::-1]

@@ -5,6 +5,7 @@ Counts have no noise, so they say at which few commits to compare the time befor
 
 import itertools
 import math
+import statistics
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -41,18 +42,20 @@ def _rises(program: Program, column: Column, limit: float) -> Iterator[Shift]:
     measured = np.flatnonzero(np.isfinite(column.values) & ~column.disturbed)
     work = _work_shares(program, measured, column.values[measured])
     waits = program.values(Count.WAITS)[measured]
-    has_other_waits = is_past(abs(_shares(waits)), limit) & (abs(np.diff(waits)) >= FEWEST_LAUNCHES)
-    cuts = np.flatnonzero(is_past(abs(work), limit).any(axis=0) | has_other_waits)
+    waits_moved = is_past(abs(_shares(waits)), limit) & (abs(np.diff(waits)) >= FEWEST_LAUNCHES)
+    cuts = np.flatnonzero(is_past(abs(work), limit).any(axis=0) | waits_moved)
     for cut, (earlier, later) in zip(cuts, itertools.pairwise(np.split(measured, cuts + 1)), strict=True):
         good, bad = int(earlier[-1]), int(later[0])
         old, new = (side[column.nodes[side] == column.nodes[bad]] for side in (earlier, later))
         if not old.size:
             continue
-        (before, error_before), (after, error_after) = (
-            steps.level(column.values[side], column.errors[side])
-            for side in (old[-steps.LEVEL :], new[: steps.LEVEL])
+        sides = old[-steps.LEVEL_SIZE :], new[: steps.LEVEL_SIZE]
+        before, after = (statistics.median(column.values[side].tolist()) for side in sides)
+        errors = (
+            steps.error_of_median(statistics.median(column.errors[side].tolist()), len(side))
+            for side in sides
         )
-        is_clear = after - before > stored.LIKELY * math.hypot(error_before, error_after)
+        is_clear = after - before > stored.LIKELY * math.hypot(*errors)
         has_more_work = is_past(work[:, cut], limit).any()
         if is_worse(before, after, limit) and (has_more_work or (is_clear and waits[cut + 1] > waits[cut])):
             yield Shift(Kind.LIKELY, good, bad, before, after, True, math.nan, int(measured[-1]), after)

@@ -106,7 +106,7 @@ def accounts(event: Event, history: History) -> list[Account]:
         blamed = {own.case.series.measure for own in changes}
         for own in changes:
             if own.line is lead.line and programs.is_elapsed(own.case.series):
-                pairs |= _with_levels(pairs, [own.before, own.after])
+                pairs |= _elapsed_and_idle(pairs, [own.before, own.after])
         moved = _moved(pairs, blamed)
         parts = [
             Part(_NAMES[measure], _amount(before, unit), _amount(after, unit), measure in moved)
@@ -120,7 +120,7 @@ def accounts(event: Event, history: History) -> list[Account]:
     return found
 
 
-def _with_levels(
+def _elapsed_and_idle(
     pairs: dict[Measure | Count, list[float]], elapsed: list[float]
 ) -> dict[Measure | Count, list[float]]:
     """An event's elapsed time rests on many commits. With two alone, the idle time would be noisy."""
@@ -132,8 +132,8 @@ def _moved(pairs: dict[Measure | Count, list[float]], blamed: set[str]) -> set[M
     """The host moves idle time and copies, so those count only as much of an elapsed time that did rise."""
     rises = {measure: after - before for measure, (before, after) in pairs.items()}
     moved: set[Measure | Count] = {measure for measure in pairs if measure in blamed}
-    steady: list[Measure | Count] = [*Count, Measure.IN_KERNELS]
-    moved |= {own for own in steady if is_past(abs(relative(rises[own], pairs[own][0])), LIMIT)}
+    noiseless: list[Measure | Count] = [*Count, Measure.IN_KERNELS]
+    moved |= {own for own in noiseless if is_past(abs(relative(rises[own], pairs[own][0])), LIMIT)}
     for whole in (Measure.ELAPSED, Measure.SECTION_ELAPSED):
         if whole in blamed:
             moved |= {part for part in PARTS if 4 * rises[part] > rises[Measure.ELAPSED] > 0}

@@ -94,8 +94,10 @@ class Program:
         if first := int(self._explains(case, replace(shift, kind=Kind.STEP), limit)[within].argmax()):
             kind = Kind.STEP if shift.kind is Kind.CREEP else shift.kind
             narrow = replace(shift, kind=kind, good=int(within[first - 1]), bad=int(within[first]))
-            is_there = shift.kind is not Kind.CREEP or _has_stepped(values[measured], measured, narrow, limit)
-            shift = narrow if is_there and self._explains(case, narrow, limit)[narrow.bad] else shift
+            can_narrow = shift.kind is not Kind.CREEP or _has_stepped(
+                values[measured], measured, narrow, limit
+            )
+            shift = narrow if can_narrow and self._explains(case, narrow, limit)[narrow.bad] else shift
         if not (is_explained := self._explains(case, shift, limit))[shift.bad]:
             return replace(shift, kind=Kind.HOST) if shift.is_worse and shift.kind is not Kind.NODE else None
         later = measured[measured >= shift.bad]

@@ -22,7 +22,7 @@ _DOUBTS = {
     Doubt.DENIED: "other {0}s measured these commits too, and saw no change.",
     Doubt.REST: "most of it went when another {0} took over, and the rest may be that {0}'s own.",
 }
-_OF_KINDS = {
+_CAVEATS_BY_KIND = {
     Kind.HOST: "the GPU's work and the host's calls do not account for it, so it may be the host's speed.",
     Kind.LIKELY: "the host's speed varies too much between commits to tell its size.",
 }
@@ -105,8 +105,8 @@ def _attributed(history: History, line: Line, case: Case, limit: float, column: 
 
 
 def _caveat(line: Line, case: Case, column: Column, shift: Shift, controls: Callable[[], list[Shift]]) -> str:
-    if shift.kind in _OF_KINDS:
-        return _OF_KINDS[shift.kind]
+    if shift.kind in _CAVEATS_BY_KIND:
+        return _CAVEATS_BY_KIND[shift.kind]
     if shift.doubt:
         return _DOUBTS[shift.doubt].format(line.node_noun)
     if case.series.exact:
